@@ -17,6 +17,7 @@ mod serve;
 mod source;
 mod stdin;
 mod tui;
+mod web;
 
 use std::process::ExitCode;
 

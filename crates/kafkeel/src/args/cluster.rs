@@ -65,6 +65,16 @@ impl ClusterArgs {
         Ok(self.config.get())
     }
 
+    /// Takes settings that came from flags, in place of a file's.
+    pub fn use_config(&mut self, config: Config) -> Result<()> {
+        anyhow::ensure!(
+            self.command_config.is_none(),
+            "give either --command-config or the --sasl.* and --tls.* flags, not both"
+        );
+        self.config = config.into();
+        Ok(())
+    }
+
     fn in_file(&self) -> Result<Option<Vec<Address>>> {
         Ok(self.config()?.map(Config::bootstrap).transpose()?.flatten())
     }

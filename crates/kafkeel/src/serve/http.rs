@@ -1,7 +1,6 @@
 //! The routes. Whatever takes time to render does so off the thread that accepts requests.
 
 use std::io::{self, BufWriter, Write};
-use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,15 +11,12 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use super::{Server, api, metrics, page};
-use crate::render;
 
 const CHUNK_BYTES: usize = 256 * 1024;
-/// Each may hold an old look in memory, so they are few, and a client that stops reading is dropped.
-const RENDERERS: usize = 16;
+/// A reply may hold an old look in memory, so a client that stops reading is dropped.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
 const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// Even a name that slipped past the escaping could then run nothing and load nothing.
@@ -81,26 +77,6 @@ pub(super) fn router(server: &Arc<Server>) -> Result<Router> {
         (StatusCode::NOT_FOUND, "There is no such page. See /, /metrics and /api/v1/status.\n")
     });
     Ok(router.layer(axum::middleware::map_response(guard)).with_state(Arc::clone(server)))
-}
-
-pub(super) fn serve(router: Router, listener: TcpListener) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(RENDERERS)
-        .build()?;
-    let served = runtime.block_on(async {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        listener.set_nonblocking(true)?;
-        render::note(&format!("serving on http://{}", listener.local_addr()?));
-        tokio::select! {
-            served = axum::serve(tokio::net::TcpListener::from_std(listener)?, router) => served,
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
-        }
-    });
-    runtime.shutdown_background();
-    Ok(served?)
 }
 
 async fn readiness(State(server): Shared) -> (StatusCode, String) {

@@ -8,7 +8,6 @@ mod metrics;
 mod page;
 
 use std::collections::BTreeMap;
-use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -23,6 +22,7 @@ use crate::history::History;
 use crate::meters::MetricsUrl;
 use crate::report::health::{Check, Summary};
 use crate::source::{Companions, Observed};
+use crate::web::Web;
 use facts::Facts;
 
 pub struct Config {
@@ -105,10 +105,10 @@ impl Server {
 }
 
 /// Returns when it is told to stop.
-pub fn run(config: Config, history: History, listener: TcpListener) -> Result<()> {
+pub fn run(config: Config, history: History, web: Web) -> Result<()> {
     let facts = Mutex::new(Facts::new(&config));
     let server = Arc::new(Server { config, facts, history: Mutex::new(history) });
     let router = http::router(&server)?;
     collect::start(&server)?;
-    http::serve(router, listener)
+    web.serve(router)
 }

@@ -51,6 +51,13 @@ pub struct ExporterArgs {
     pub unsupported: Unsupported,
 }
 
+impl ExporterArgs {
+    /// The client settings that its flags amount to, if they ask for any.
+    pub fn client_config(&self) -> anyhow::Result<Option<kafkeel_client::Config>> {
+        self.unsupported.check().map(|()| None)
+    }
+}
+
 fn label(text: &str) -> Result<(String, String), String> {
     const TAKEN: [&str; 5] = ["topic", "partition", "consumergroup", "id", "address"];
     let is_name = |name: &str| {

@@ -2,12 +2,12 @@
 
 mod exporter;
 mod unsupported;
+mod web;
 
-use std::net::TcpListener;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use crate::args::{AcceptArgs, ClusterArgs, EntryCap, RulesArg, TopicFilter, duration};
@@ -18,6 +18,7 @@ use crate::report::health::Check;
 use crate::serve::{self, Config, GroupFilter, Intervals};
 use crate::source::Companions;
 use exporter::ExporterArgs;
+use web::WebArgs;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -28,9 +29,6 @@ Examples:
 It only reads. Its pages need no login, so it listens on loopback unless told otherwise.
 kafka_exporter's --sasl.* and --tls.* flags give way to --command-config.";
 
-const PORT: u16 = 9309;
-const KAFKA_EXPORTER_PORT: u16 = 9308;
-
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct ServeArgs {
@@ -38,9 +36,8 @@ pub struct ServeArgs {
     #[arg(value_name = "DISKS")]
     capacities: Vec<PathBuf>,
 
-    /// Where to listen; :PORT is every address [default: 127.0.0.1:9309, or 9308 with --kafka-exporter]
-    #[arg(long, visible_alias = "web.listen-address", value_name = "HOST:PORT")]
-    listen: Option<String>,
+    #[command(flatten)]
+    web: WebArgs,
 
     /// The time between two looks at brokers and ISRs
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = duration)]
@@ -99,7 +96,10 @@ pub struct ServeArgs {
 
 pub fn run(mut args: ServeArgs) -> Result<Exit> {
     let exporter = args.exporter;
-    exporter.unsupported.check()?;
+    if let Some(config) = exporter.client_config()? {
+        args.cluster.use_config(config)?;
+    }
+    let web = args.web.open(&exporter)?;
     if !exporter.server.is_empty() {
         args.cluster.bootstrap_server = Some(exporter.server.join(","));
     }
@@ -129,18 +129,9 @@ pub fn run(mut args: ServeArgs) -> Result<Exit> {
         exporter_labels: exporter.labels.into_iter().collect(),
         shows_all_commits: !exporter.only_assigned && exporter.shows_all.unwrap_or(true),
     };
-    let port = if exporter.kafka_exporter { KAFKA_EXPORTER_PORT } else { PORT };
-    let address = match args.listen {
-        Some(address) if address.starts_with(':') => format!("0.0.0.0{address}"),
-        Some(port) if port.parse::<u16>().is_ok() => format!("127.0.0.1:{port}"),
-        address => address.unwrap_or_else(|| format!("127.0.0.1:{port}")),
-    };
-    let listener = TcpListener::bind(&address).with_context(|| {
-        format!("cannot listen on {address} (choose another with --listen HOST:PORT)")
-    })?;
     let history = match args.no_history {
         true => History::in_memory()?,
         false => History::create(&args.history.map_or_else(history::usual_path, Ok)?)?,
     };
-    serve::run(config, history, listener).map(|()| Exit::Fine)
+    serve::run(config, history, web).map(|()| Exit::Fine)
 }
