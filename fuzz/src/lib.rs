@@ -11,7 +11,7 @@ use kafkeel_core::model::{Snapshot, Timestamp};
 use kafkeel_formats::keystore::{self, Purpose};
 use kafkeel_formats::{
     Input, ReadError, jaas, journal, plan, prometheus, properties, reassignment, restart_journal,
-    snapshot, units,
+    snapshot, units, web_config,
 };
 
 /// Describe output, kcat, log dirs, disk tables and snapshots. A form feed parts several files.
@@ -90,6 +90,10 @@ pub fn jaas(bytes: &[u8]) -> bool {
 pub fn keystore(bytes: &[u8]) -> bool {
     let keys = Purpose::Keys { password: Some("changeit") };
     keystore::read(bytes, None, Purpose::Trust).is_ok() | keystore::read(bytes, None, keys).is_ok()
+}
+
+pub fn web_config(bytes: &[u8]) -> bool {
+    accepted(web_config::read(bytes)).is_some()
 }
 
 fn accepted<T>(read: Result<T, ReadError>) -> Option<T> {

@@ -28,10 +28,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use kafkeel_core::model::Timestamp;
 
 pub use address::{Address, BadAddress};
-pub use config::{Config, Extras};
+pub use config::{Config, Extras, Flags};
 pub use error::{Error, Failure, NoBroker};
 pub use reader::Reader;
 pub use settings::{Identity, Settings};
+pub use tls::{Verifier, crypto};
 pub use writer::{Created, Lease, NewTopic, NoController, Standing, Writer};
 
 /// The time on this machine, by which snapshots are dated.

@@ -16,7 +16,7 @@ mod stored;
 mod text;
 pub mod units;
 
-pub use credentials::{jaas, keystore, properties};
+pub use credentials::{jaas, keystore, properties, web_config};
 pub use error::ReadError;
 pub use input::{Input, Loaded};
 pub use kind::Kind;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kafkeel_formats::{ReadError, properties};
 
-use super::{Config, Extras, Result, dialects, fault, read_file};
+use super::{Config, Extras, Flags, Result, dialects, fault, read_file};
 use crate::sasl::Sasl;
 use crate::tls::Tls;
 use crate::{Address, Identity, Settings};
@@ -17,9 +17,18 @@ impl Config {
         let blame = |error: ReadError| ReadError { file: file.clone(), ..error };
         let bytes = read_file(path)
             .map_err(|why| blame(fault(why, "Check the path of --command-config.")))?;
-        let config = Self { properties: properties::read(&bytes).map_err(blame)?, file };
+        let properties = properties::read(&bytes).map_err(blame)?;
+        let config = Self { properties, file: Some(file), flags: Flags::default() };
         config.refuse_other_files()?;
         Ok(config)
+    }
+
+    /// `settings` have the keys of a `client.properties` file.
+    pub fn from_flags(settings: Vec<(&str, String)>, flags: Flags) -> Self {
+        let properties = settings.into_iter().map(|(key, value)| {
+            (key.to_owned(), properties::Property { value, line: 0, is_continued: false })
+        });
+        Self { file: None, properties: properties.collect(), flags }
     }
 
     /// Nearly any text is a valid properties file, and would then mean plaintext.
@@ -98,12 +107,7 @@ impl Config {
             [None, whole] => whole.filter(|whole| *whole < Settings::DEFAULT_TIMEOUT),
             both => both.into_iter().flatten().min(),
         };
-        Ok(Settings {
-            bootstrap,
-            timeout,
-            identity: Arc::new(identity),
-            file: Some(self.file.clone()),
-        })
+        Ok(Settings { bootstrap, timeout, identity: Arc::new(identity), file: self.file.clone() })
     }
 
     fn milliseconds(&self, key: &str) -> Result<Option<Duration>> {

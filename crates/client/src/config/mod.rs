@@ -10,7 +10,7 @@ mod providers;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kafkeel_formats::ReadError;
+use kafkeel_formats::{ReadError, jaas};
 use secrecy::SecretString;
 
 pub(crate) use file::{Result, fault, read_file};
@@ -29,9 +29,26 @@ pub struct Extras {
     pub token_command: Option<String>,
 }
 
+/// What flags can ask for and Java's settings cannot, or not without quoting a secret.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Flags {
+    /// In place of `sasl.jaas.config`.
+    pub login: Option<jaas::Login>,
+    /// The name that every broker's certificate must hold, in place of the broker's own.
+    pub server_name: Option<String>,
+    pub accepts_any_certificate: bool,
+    /// It outranks the region in a broker's name.
+    pub aws_region: Option<String>,
+    /// It outranks [`Extras::krb5_file`].
+    pub krb5_file: Option<PathBuf>,
+}
+
 pub struct Config {
-    file: String,
+    /// `None` if the settings come from flags.
+    file: Option<String>,
     properties: file::Properties,
+    pub(crate) flags: Flags,
 }
 
 impl Config {
@@ -74,7 +91,8 @@ impl Config {
     }
 
     pub(crate) fn error(&self, key: &str, cause: impl Into<String>, cure: &str) -> ReadError {
-        let line = self.properties.get(key).map(|each| each.line);
-        ReadError { file: self.file.clone(), line, ..fault(cause, cure) }
+        let line = self.file.as_ref().and(self.properties.get(key)).map(|each| each.line);
+        let file = self.file.as_deref().unwrap_or("the flags, as Kafka's settings").to_owned();
+        ReadError { file, line, ..fault(cause, cure) }
     }
 }

@@ -51,9 +51,8 @@ impl Kerberos {
                 Vec::from_iter(login.option("ticketCache").map(|name| ("KRB5CCNAME", name.into())))
             }
         };
-        environment.extend(
-            extras.krb5_file.iter().map(|path| ("KRB5_CONFIG", path.display().to_string())),
-        );
+        let krb5_file = login.config.flags.krb5_file.as_ref().or(extras.krb5_file.as_ref());
+        environment.extend(krb5_file.map(|path| ("KRB5_CONFIG", path.display().to_string())));
         Ok(Self { service: service(login)?, user, environment, turn: Arc::default() })
     }
 

@@ -25,6 +25,10 @@ fn last_name(class: &str) -> &str {
 
 impl<'a> Login<'a> {
     pub fn find(config: &'a Config, extras: &Extras) -> Result<Self> {
+        if let Some(jaas::Login { module, options }) = &config.flags.login {
+            let (module, options) = (Some(last_name(module).to_owned()), options.clone());
+            return Ok(Self { config, module, options, file: None });
+        }
         let (found, file) = match (config.text(KEY)?, &extras.jaas_file) {
             (Some(line), _) => {
                 let blame = |error: ReadError| {

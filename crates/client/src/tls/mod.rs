@@ -16,16 +16,18 @@ use tokio_rustls::client::TlsStream;
 use crate::Failure;
 use crate::config::{Config, Result};
 pub(crate) use stores::{open as open_store, system_roots};
-use verify::Verifier;
+pub use verify::Verifier;
 
 pub(crate) struct Tls {
     connector: TlsConnector,
     has_certificate: bool,
+    /// Stands for every broker's own name.
+    server_name: Option<String>,
 }
 
 /// Deprecated only for lacking post-quantum key exchange. It builds quickly, with a C compiler alone.
 #[allow(deprecated)]
-pub(crate) fn crypto() -> rustls::crypto::CryptoProvider {
+pub fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
@@ -54,7 +56,10 @@ impl Tls {
         });
         let versions: Vec<_> = versions.map(|(_, version)| version).collect();
 
-        let verifier = Verifier::new(stores::roots(config)?, checks_names(config)?, &crypto);
+        let verifier = match config.flags.accepts_any_certificate {
+            true => Verifier::accepting_all(&crypto),
+            false => Verifier::new(stores::roots(config)?, checks_names(config)?, &crypto),
+        };
         let keys = stores::keys(config, &crypto)?;
         let builder =
             ClientConfig::builder_with_provider(Arc::new(crypto)).with_protocol_versions(&versions);
@@ -67,7 +72,8 @@ impl Tls {
         let mut client = builder.with_client_cert_resolver(Arc::new(keys));
         // Sessions are kept by host name, which several brokers may share.
         client.resumption = Resumption::disabled();
-        Ok(Self { connector: Arc::new(client).into(), has_certificate })
+        let server_name = config.flags.server_name.clone();
+        Ok(Self { connector: Arc::new(client).into(), has_certificate, server_name })
     }
 
     pub async fn connect(
@@ -75,7 +81,7 @@ impl Tls {
         host: &str,
         socket: TcpStream,
     ) -> std::result::Result<TlsStream<TcpStream>, Failure> {
-        let name = ServerName::try_from(host.to_owned());
+        let name = ServerName::try_from(self.server_name.as_deref().unwrap_or(host).to_owned());
         let name = name.map_err(|_| {
             Failure::Tls("its name is not one that a certificate can hold".to_owned())
         })?;

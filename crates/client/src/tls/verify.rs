@@ -15,11 +15,13 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_parser::prelude::{GeneralName, X509Certificate, X509Version};
 
+/// Judges certificates by a trust store.
 #[derive(Debug)]
-pub(super) struct Verifier {
+pub struct Verifier {
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
     checks_names: bool,
+    accepts_all: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -50,7 +52,26 @@ impl Verifier {
     ) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().filter(|der| may_sign(der)).cloned());
-        Self { trusted, roots, checks_names, algorithms: crypto.signature_verification_algorithms }
+        let algorithms = crypto.signature_verification_algorithms;
+        Self { trusted, roots, checks_names, accepts_all: false, algorithms }
+    }
+
+    /// It believes anyone who holds the key of the certificate that they show.
+    pub(super) fn accepting_all(crypto: &CryptoProvider) -> Self {
+        Self { accepts_all: true, ..Self::new(Vec::new(), false, crypto) }
+    }
+
+    /// Those of the store that may vouch for others.
+    pub fn roots(&self) -> RootCertStore {
+        self.roots.clone()
+    }
+
+    /// Whether it is in date, and either in the store or of version 1 and signed by a CA there.
+    pub fn trusts_directly(&self, der: &CertificateDer<'_>) -> bool {
+        parse(der).is_ok_and(|own| {
+            let is_signed = || own.version() == X509Version::V1 && self.check_signer(&own).is_ok();
+            own.validity().is_valid() && (self.trusted.contains(der) || is_signed())
+        })
     }
 
     fn check_chain(
@@ -59,7 +80,7 @@ impl Verifier {
         issuers: &[CertificateDer<'_>],
         now: UnixTime,
     ) -> Result<(), Error> {
-        if self.trusted.contains(der) {
+        if self.accepts_all || self.trusted.contains(der) {
             return Ok(());
         }
         let own = parse(der)?;

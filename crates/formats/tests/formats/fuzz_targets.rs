@@ -12,7 +12,7 @@ type Target = fn(&[u8]) -> bool;
 const JOURNAL: &str = r#"{"at_ms":1,"record":"begun","kafkeel_journal":1,"is_whole":true,"drained":[],"moves":[]}
 {"at_ms":2,"rec"#;
 
-fn targets() -> [(&'static str, Target, Vec<u8>); 8] {
+fn targets() -> [(&'static str, Target, Vec<u8>); 9] {
     let pem = "-----BEGIN CERTIFICATE-----\nAQID\n-----END CERTIFICATE-----\n";
     [
         ("input", fuzz::input, fixture("snapshot-v1-consumers.json")),
@@ -23,6 +23,7 @@ fn targets() -> [(&'static str, Target, Vec<u8>); 8] {
         ("prometheus", fuzz::prometheus, "kafka_server_replicamanager_produceridcount 7\n".into()),
         ("properties", fuzz::properties, fixture("properties/14-props-msk-iam.properties")),
         ("units", fuzz::units, "3.6 TiB".into()),
+        ("web_config", fuzz::web_config, "tls_server_config:\n  cert_file: a.crt\n".into()),
     ]
 }
 

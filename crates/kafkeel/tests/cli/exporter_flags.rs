@@ -1,4 +1,4 @@
-//! The flags of kafka_exporter that do nothing here.
+//! The flags of kafka_exporter that do nothing here, and those that cannot be honoured.
 
 use crate::Folder;
 use crate::support::Run;
@@ -6,7 +6,7 @@ use crate::support::Run;
 /// The port is out of range, so a run that gets as far as listening ends there.
 fn serve(flags: &str) -> Run {
     let start = "serve --kafka-exporter --no-history --kafka.server=127.0.0.1:1 --listen :70000";
-    Folder::with(&[]).run(&format!("{start} {flags}"))
+    Folder::with(&[("empty", "")]).run(&format!("{start} {flags}"))
 }
 
 #[test]
@@ -17,24 +17,33 @@ fn tuning_and_security_that_is_off_are_accepted() {
          --kafka.allow-auto-topic-creation --use.consumelag.zookeeper --zookeeper.server=a:1 \
          --zookeeper.server=b:1 --sasl.enabled=false --no-tls.enabled --sasl.handshake --sasl.username=",
     );
-    assert!(run.stderr.contains("cannot listen on 0.0.0.0:70000"), "{run:#?}");
+    assert!(run.stderr.contains("cannot listen on :70000"), "{run:#?}");
     assert!(run.stderr.contains("ZooKeeper are not read"), "{run:#?}");
 }
 
 #[test]
-fn security_flags_give_the_settings_to_write_and_no_secret() {
+fn flags_that_would_be_less_secure_than_they_look_are_refused_and_no_secret_is_shown() {
     for (flags, wanted) in [
-        ("--sasl.enabled --sasl.password=hunter2", "=SASL_PLAINTEXT\n  sasl.mechanism=PLAIN\n"),
-        ("--sasl.password -hunter2 --sasl.mechanism scram-sha256", "mechanism=SCRAM-SHA-256"),
-        ("--sasl.enabled --tls.enabled --sasl.mechanism=scram-sha512", "=SASL_SSL"),
+        ("--sasl.password -hunter2", "--sasl.password does nothing without --sasl.enabled"),
+        ("--tls.ca-file=ca.pem", "does nothing without --tls.enabled"),
+        ("--server.tls.mutual-auth-enabled=true", "does nothing without --server.tls.enabled"),
+        ("--tls.enabled=maybe", "invalid value"),
+        ("--sasl.enabled --no-sasl.enabled --sasl.password=hunter2", "is passed over"),
+        ("--no-sasl.enabled --sasl.enabled --sasl.password=hunter2", "needs --sasl.username"),
+        ("--sasl.enabled --sasl.username=hunter2", "or the variable SASL_USER_PASSWORD"),
+        ("--sasl.enabled --sasl.mechanism=hunter2", "must be plain, scram-sha256"),
+        ("--sasl.enabled --sasl.mechanism=oauthbearer", "needs --sasl.oauthbearer-token-url"),
+        ("--sasl.enabled --sasl.mechanism=gssapi --sasl.password=hunter2", "=keytabAuth"),
+        ("--tls.enabled --tls.ca-file=none", "cannot read --tls.ca-file none"),
+        ("--tls.enabled --tls.ca-file=empty", "--tls.ca-file empty holds no certificate"),
+        ("--tls.enabled --tls.ca-file=-----hunter2", "takes the path of a file"),
+        ("--tls.enabled --tls.cert-file=empty", "both --tls.cert-file and --tls.key-file"),
+        ("--tls.enabled --command-config=empty", "not both"),
+        ("--server.tls.enabled", "needs --server.tls.cert-file"),
         (
-            "--sasl.mechanism=oauthbearer --sasl.oauthbearer-token-url=http://a:hunter2@b",
-            "TOKEN_URL",
+            "--server.tls.enabled --server.tls.cert-file=a --server.tls.key-file=a --web.config.file=a",
+            "not both",
         ),
-        ("--sasl.mechanism=hunter2 --sasl.username=hunter2", "--command-config FILE"),
-        ("--tls.enabled --tls.ca-file=ca.pem", "=SSL\n  ssl.truststore.location=CA_FILE"),
-        ("--tls.enabled --tls.insecure-skip-tls-verify", "No setting accepts every certificate"),
-        ("--server.tls.enabled", "serves no TLS"),
     ] {
         let run = serve(flags);
         assert!(run.code == 3 && run.stderr.contains(wanted), "{flags}: {run:#?}");

@@ -36,6 +36,7 @@ mod tokens;
 mod transactions;
 mod vendors;
 mod watch;
+mod web;
 
 use kafkeel_fake::FakeCluster;
 

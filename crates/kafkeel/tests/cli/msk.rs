@@ -47,9 +47,12 @@ impl Scene {
     fn command(&self, name: &str, sasl: &str) -> Command {
         let file = self.home.path().join("client.properties");
         fs::write(&file, format!("security.protocol=SASL_PLAINTEXT\n{sasl}")).unwrap();
-        let mut command =
-            command(&[name, "-b", &self.cluster.bootstrap(), "--request-timeout", "60s"]);
-        command.arg("--command-config").arg(file);
+        self.command_with(&[name, "--command-config", file.to_str().unwrap()])
+    }
+
+    fn command_with(&self, args: &[&str]) -> Command {
+        let mut command = command(args);
+        command.args(["-b", &self.cluster.bootstrap(), "--request-timeout", "60s"]);
         command.env_clear().env("HOME", self.home.path()).envs([
             ("AWS_EC2_METADATA_DISABLED", "true"),
             ("AWS_ENDPOINT_URL", &self.sts),
@@ -149,14 +152,25 @@ fn the_token_handler_sends_a_signed_url_as_a_bearer_token() {
     );
     let run = Run::of(&mut scene.command("health", &sasl));
     assert_eq!(run.code, 0, "{run:#?}");
-    let (mechanism, message) = scene.login().unwrap();
+    assert_signed_url(scene.login().unwrap(), "eu-west-1");
+}
+
+#[test]
+fn kafka_exporters_flags_send_such_a_token_for_their_region() {
+    let scene = Scene::new(deny);
+    let flags = "serve --no-history --listen=0 --sasl.enabled --sasl.mechanism=awsiam \
+        --sasl.aws-region=ap-south-1";
+    let _serve = Running::of(&mut scene.command_with(&Vec::from_iter(flags.split(' '))));
+    assert_signed_url(eventually(|| scene.login().ok_or("no login")), "ap-south-1");
+}
+
+#[track_caller]
+fn assert_signed_url((mechanism, message): (String, String), region: &str) {
     assert_eq!(mechanism, "OAUTHBEARER");
     let token = message.strip_prefix("n,,\x01auth=Bearer ").unwrap().strip_suffix("\x01\x01");
     let url = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token.unwrap()).unwrap()).unwrap();
-    assert!(
-        url.starts_with("https://kafka.eu-west-1.") && url.contains("=AKIDENVIRONMENT"),
-        "{url}"
-    );
+    let start = format!("https://kafka.{region}.");
+    assert!(url.starts_with(&start) && url.contains("=AKIDENVIRONMENT"), "{url}");
 }
 
 #[test]

@@ -8,6 +8,8 @@ pub mod browser;
 pub mod raw_producer;
 mod running;
 pub mod served;
+pub mod stores;
+pub mod web_security;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

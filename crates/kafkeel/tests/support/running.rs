@@ -49,6 +49,13 @@ impl Running {
         &self.seen[start..]
     }
 
+    /// Waits for `serve` to say where it listens.
+    #[track_caller]
+    pub fn url(&mut self) -> String {
+        let line = self.until(|line| line.contains("serving on ")).last().unwrap();
+        line.rsplit(' ').next().unwrap().to_owned()
+    }
+
     /// Writes a line to its standard input, which must be a pipe.
     pub fn say(&mut self, line: &str) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();

@@ -26,6 +26,7 @@ pub(super) enum Form {
 
 pub(super) struct Msk {
     form: Form,
+    region: Option<String>,
     cache: CredentialCache,
 }
 
@@ -36,7 +37,8 @@ impl Msk {
             Form::Token => &[MSK_TOKEN_HANDLER, "OAuthBearerSaslClientCallbackHandler"],
         };
         login.handler(handlers, "Remove it. Credentials come from the usual AWS settings.")?;
-        Ok(Self { form, cache: CredentialCache::new(login)? })
+        let region = login.config.flags.aws_region.clone();
+        Ok(Self { form, region, cache: CredentialCache::new(login)? })
     }
 }
 
@@ -47,7 +49,7 @@ impl Mechanism for Msk {
 
     fn begin<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Step<Opening<'a>>> {
         Box::pin(async move {
-            let region = match region_of(host) {
+            let region = match self.region.as_deref().or(region_of(host)) {
                 Some(region) => region,
                 None => self.cache.usual_region().await.ok_or(
                     "the broker's name holds no AWS region. Set AWS_REGION to the cluster's",

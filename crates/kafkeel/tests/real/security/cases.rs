@@ -5,8 +5,8 @@ use std::process::Command;
 use kafkeel_sandbox::Tool;
 
 use super::listeners::Listeners;
-use super::stores::{SECRET, Stores};
 use crate::cluster::Cluster;
+use crate::support::stores::{SECRET, Stores};
 use crate::support::{Run, command};
 
 /// Java retries a port of the wrong kind until these run out.

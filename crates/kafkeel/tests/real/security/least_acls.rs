@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::cases::Secured;
 use super::sasl::{SASL_PLAINTEXT, login};
-use super::stores::SECRET;
 use crate::application::Applications;
+use crate::support::stores::SECRET;
 use crate::support::{Run, eventually};
 
 const MANUAL: &str = include_str!("../../../../../docs/security.md");

@@ -5,9 +5,9 @@ use kafkeel_sandbox::Tool;
 use super::cases::{Case, Secured, fails, works};
 use super::least_acls;
 use super::listeners::Listeners;
-use super::stores::{FOR_LOCALHOST, SECRET, Stores};
 use super::token_endpoint::TokenEndpoint;
 use crate::cluster::{Cluster, Topic, properties, with_authorizer};
+use crate::support::stores::{FOR_LOCALHOST, SECRET, Stores};
 use crate::support::{Run, Running, eventually, is_as_expected};
 
 const SASL_SSL: &str =
@@ -36,6 +36,7 @@ fn logins_work_as_for_kafkas_own_tool_and_last_and_need_only_the_documented_acls
     let cases = Vec::from_iter(passwords().into_iter().chain(tokens(&endpoint)));
     secured.judge(&cases, &[allowed, "-Djava.security.auth.login.config=jaas.conf".to_owned()]);
     flags_stand_in_for_settings(&secured, &endpoint);
+    super::exporter_flags::check_logins(&secured, &endpoint);
     a_watch_outlives_its_logins(&secured, &endpoint);
     least_acls::check(&secured);
 }

@@ -2,9 +2,9 @@
 
 use super::cases::{Case, Secured, fails, works};
 use super::listeners::Listeners;
-use super::stores::{FOR_LOCALHOST, IS_CA, Stores};
 use crate::cluster::{Cluster, Topic};
 use crate::support::Run;
+use crate::support::stores::{FOR_LOCALHOST, IS_CA, Stores};
 
 const SSL: &str = "security.protocol=SSL";
 const TRUST: &str = "ssl.truststore.location=trust.jks";
@@ -39,6 +39,8 @@ fn tls_files_work_and_fail_as_they_do_for_kafkas_own_tool() {
     let mut system = secured.command("system.properties", &[SSL], &["health"]);
     system.args(["-b", &secured.listeners.address("tls")]).env("SSL_CERT_FILE", "ca.crt");
     assert_eq!(Run::of(&mut system).code, 0);
+
+    super::exporter_flags::check_certificates(&secured);
 }
 
 fn make_client_stores(stores: &Stores) {

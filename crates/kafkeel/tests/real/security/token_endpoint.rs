@@ -10,7 +10,7 @@ use std::thread;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as BASE64_URL, Engine};
 use serde_json::json;
 
-use super::stores::{SECRET, Stores};
+use crate::support::stores::{SECRET, Stores};
 
 /// The life of a token with the scope `brief`.
 const BRIEF_SECONDS: i64 = 6;

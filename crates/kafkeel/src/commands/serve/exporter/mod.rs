@@ -1,9 +1,16 @@
 //! The flags of kafka_exporter that work here.
 
+mod brokers;
+mod security;
+mod server_tls;
+
+use anyhow::Result;
 use clap::Args;
+use kafkeel_formats::web_config::WebConfig;
 use regex::Regex;
 
 use super::unsupported::Unsupported;
+use security::Security;
 
 #[derive(Args)]
 #[command(next_help_heading = "In place of kafka_exporter")]
@@ -48,13 +55,22 @@ pub struct ExporterArgs {
     pub shows_all: Option<bool>,
 
     #[command(flatten)]
-    pub unsupported: Unsupported,
+    security: Security,
+
+    #[command(flatten)]
+    unsupported: Unsupported,
 }
 
 impl ExporterArgs {
     /// The client settings that its flags amount to, if they ask for any.
-    pub fn client_config(&self) -> anyhow::Result<Option<kafkeel_client::Config>> {
-        self.unsupported.check().map(|()| None)
+    pub fn client_config(&self) -> Result<Option<kafkeel_client::Config>> {
+        self.unsupported.warn();
+        brokers::client_config(&self.security)
+    }
+
+    /// The same for the web server.
+    pub fn web_config(&self) -> Result<Option<WebConfig>> {
+        server_tls::web_config(&self.security)
     }
 }
 
