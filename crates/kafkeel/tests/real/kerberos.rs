@@ -8,7 +8,8 @@ use kafkeel_sandbox::{Spec, Tool};
 
 use crate::cluster::{Cluster, Topic, properties, spec};
 use crate::kdc::{Kdc, REALM};
-use crate::support::{Run, Running, command, eventually};
+use crate::support::served::get;
+use crate::support::{Run, Running, command, eventually, is_as_expected};
 
 const MODULE: &str = "com.sun.security.auth.module.Krb5LoginModule required";
 
@@ -151,7 +152,26 @@ fn keytabs_and_ticket_caches_work_as_in_java_and_wrong_ones_say_what_to_change()
     );
     assert_says(health(SERVICE, ""), &["neither a keytab nor the ticket cache"]);
 
+    kafka_exporters_flags_log_in(&scene);
     a_watch_outlives_its_tickets(&scene, &scene.file(SERVICE, &keytab(kdc, "brief", "brief")));
+}
+
+/// The chart of prometheus-community names no user unless SCRAM is on too.
+fn kafka_exporters_flags_log_in(scene: &Scene) {
+    for user in ["alice", ""] {
+        let flags = format!(
+            "serve --no-history --listen=0 --request-timeout=30s --kafka.server={} --sasl.enabled \
+             --sasl.mechanism=gssapi --sasl.username={user} --sasl.service-name=kafka \
+             --sasl.kerberos-config-path={} --sasl.realm={REALM} --sasl.keytab-path={} \
+             --sasl.kerberos-auth-type=keytabAuth",
+            scene.seed,
+            scene.kdc.path("krb5.conf"),
+            scene.kdc.path("alice.keytab")
+        );
+        let mut serve = Running::start(&Vec::from_iter(flags.split(' ')));
+        let url = format!("{}/readyz", serve.url());
+        eventually(|| is_as_expected(get(&url).unwrap(), &(200, "ok\n".to_owned())));
+    }
 }
 
 fn a_watch_outlives_its_tickets(scene: &Scene, file: &str) {

@@ -15,6 +15,7 @@ mod coordinators;
 mod disks;
 mod flows;
 mod health;
+mod jmx_exporter;
 mod kdc;
 mod kerberos;
 mod lag;
