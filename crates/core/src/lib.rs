@@ -15,6 +15,7 @@ pub mod load;
 pub mod model;
 pub mod operation;
 pub mod plan;
+pub mod probe;
 pub mod producers;
 pub mod quota;
 pub mod readers;

@@ -27,6 +27,13 @@ pub fn pause_in_sample(length: Duration, elapsed: Duration, took: Duration) -> O
     Some(if left < pause + step / 2 { left } else { pause })
 }
 
+/// The same for the probe's rounds, whose pace is the same in a sample of any length. `took` is
+/// mostly a wait for replies, so it earns the brokers no longer rest.
+pub fn pause_in_probe(length: Duration, elapsed: Duration, took: Duration) -> Option<Duration> {
+    let left = length.checked_sub(elapsed).filter(|left| !left.is_zero())?;
+    Some(SHORTEST_STEP.saturating_sub(took).max(SHORTEST_STEP / 4).min(left))
+}
+
 /// The same for a wait, which may have no `limit`.
 pub fn pause_in_wait(
     limit: Option<Duration>,

@@ -13,6 +13,7 @@ use crate::Failure;
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
 const AS_CONSUMER: i32 = -1;
+const AS_DEBUGGER: i32 = -2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edge<'a> {
@@ -21,6 +22,8 @@ pub(crate) enum Edge<'a> {
     Stable,
     /// The high watermark.
     End,
+    /// The end of the log of the replica that is asked, which may be a follower.
+    OwnEnd,
     /// The first record that is stamped at or after each partition's time.
     Stamped(&'a StampQuestions),
 }
@@ -41,7 +44,7 @@ impl Api for ListOffsets<'_> {
             let asked = |id| {
                 let time = match self.edge {
                     Edge::Start => EARLIEST,
-                    Edge::Stable | Edge::End => LATEST,
+                    Edge::Stable | Edge::End | Edge::OwnEnd => LATEST,
                     Edge::Stamped(times) => {
                         let name = PartitionName { topic: topic.clone(), id: PartitionId(id) };
                         // A negative time would stand for one of the edges.
@@ -55,7 +58,7 @@ impl Api for ListOffsets<'_> {
                 .with_partitions(ids.into_iter().map(asked).collect())
         });
         ListOffsetsRequestData::default()
-            .with_replica_id(AS_CONSUMER)
+            .with_replica_id(if self.edge == Edge::OwnEnd { AS_DEBUGGER } else { AS_CONSUMER })
             .with_isolation_level((self.edge == Edge::Stable).into())
             .with_topics(topics.collect())
             .write(out, version)

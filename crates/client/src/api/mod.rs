@@ -15,6 +15,7 @@ mod alter_log_dirs;
 mod alter_reassignments;
 mod api_versions;
 mod codec;
+mod create_partitions;
 mod create_topics;
 mod describe_acls;
 mod describe_configs;
@@ -23,6 +24,7 @@ mod describe_producers;
 mod describe_quorum;
 mod describe_topic_partitions;
 mod elect_leaders;
+mod fetch;
 mod fetch_session;
 mod find_coordinator;
 mod group_commits;
@@ -33,6 +35,7 @@ mod list_offsets;
 mod list_reassignments;
 mod metadata;
 mod placement;
+mod produce;
 mod sasl;
 mod transactions;
 mod write_txn_markers;
@@ -49,6 +52,7 @@ pub(crate) use alter_configs::SetThrottles;
 pub(crate) use alter_log_dirs::PlaceInDir;
 pub(crate) use alter_reassignments::Reassign;
 pub(crate) use api_versions::{ApiVersions, FirstApiVersions};
+pub(crate) use create_partitions::CreatePartitions;
 pub(crate) use describe_acls::DescribeAcls;
 pub(crate) use describe_configs::{BrokerConfigs, BrokerValues, RulesOfBroker, TopicConfigs};
 pub(crate) use describe_log_dirs::DescribeLogDirs;
@@ -56,6 +60,7 @@ pub(crate) use describe_producers::{DescribeProducers, Sink};
 pub(crate) use describe_quorum::{DescribeQuorum, LastFetches, VoterAddresses};
 pub(crate) use describe_topic_partitions::DescribeElr;
 pub(crate) use elect_leaders::ElectPreferred;
+pub(crate) use fetch::FetchProbe;
 pub(crate) use fetch_session::{HasSession, OpenSession};
 pub(crate) use find_coordinator::FindCoordinator;
 pub(crate) use group_commits::{GroupCommits, OneGroupCommits, ShareCommits};
@@ -69,10 +74,12 @@ pub(crate) use list_groups::ListGroups;
 pub(crate) use list_offsets::{Edge, ListOffsets};
 pub(crate) use list_reassignments::{ListReassignments, Reassignment};
 pub(crate) use metadata::{Cluster, Metadata};
+pub(crate) use produce::ProduceProbe;
 pub(crate) use sasl::{SaslAuthenticate, SaslHandshake};
 pub(crate) use transactions::{DescribeTransactions, ListTransactions};
 
 use crate::Failure;
+use crate::error::NO_TOKEN;
 use codec::*;
 
 const CLIENT_ID: &str = "kafkeel";
@@ -279,6 +286,28 @@ impl Failure {
             PolicyViolation,
         ];
         matches!(self, Self::Denied(_) | Self::Unsupported(_)) || self.is(&codes)
+    }
+
+    /// Whether the broker does not lead the partition, or has not heard yet that it does.
+    pub(crate) fn is_not_leader(&self) -> bool {
+        use ErrorCode::*;
+        self.is(&[NotLeaderOrFollower, LeaderNotAvailable, UnknownTopicOrPartition])
+    }
+
+    /// Whether any broker would treat a record so, given our rights and the topic's configs.
+    pub(crate) fn is_no_fault_of_the_broker(&self) -> bool {
+        use ErrorCode::*;
+        let codes = [
+            NotEnoughReplicas,
+            NotEnoughReplicasAfterAppend,
+            InvalidRecord,
+            InvalidTimestamp,
+            MessageTooLarge,
+            UnsupportedCompressionType,
+            ThrottlingQuotaExceeded,
+        ];
+        let lacks_token = matches!(self, Self::Login(why) if why.starts_with(NO_TOKEN));
+        lacks_token || self.is_final() || self.is(&codes)
     }
 
     /// Whether the broker says that it found no controller to ask.

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use kafkeel_core::model::{BrokerId, PartitionName, Snapshot, Unknown};
-use kafkeel_core::operation::Mark;
 pub use kafkeel_core::operation::NewTopic;
+use kafkeel_core::operation::{Mark, NewPartitions};
 use kafkeel_core::plan::filler::Filler;
 use kafkeel_core::transactions::Abort;
 
 pub use lease::{Lease, Standing};
 
-use crate::api::{Api, ElectPreferred, HasSession, OpenSession};
+use crate::api::{Api, CreatePartitions, ElectPreferred, HasSession, OpenSession};
 use crate::reader::address_of;
 use crate::session::Session;
 use crate::{Address, Error, Failure, Reader};
@@ -48,6 +48,14 @@ impl Writer {
 
     pub async fn create_filler(&self, filler: &Filler) -> Result<Created, Error> {
         self.send(filler).await
+    }
+
+    /// Creates the topic too, if these are its first.
+    pub async fn create_partitions(&self, new: &NewPartitions) -> Result<Created, Error> {
+        match new.existing {
+            0 => self.send(new).await,
+            _ => self.send(&CreatePartitions(new)).await.map(|()| Created::New),
+        }
     }
 
     /// Returns the partitions that the controller refused.

@@ -184,4 +184,13 @@ codes! {
     TransactionUnknown = "transaction-unknown",
     TransactionStuckEnding = "transaction-stuck-ending",
     LongTransaction = "long-transaction",
+
+    // The probe
+    ProbeFailed = "probe-failed",
+    ProbeLost = "probe-lost",
+    ProbeSlow = "probe-slow",
+    ProbeBrokerDown = "probe-broker-down",
+    ProbeRefused = "probe-refused",
+    ProbeTopicMissing = "probe-topic-missing",
+    NotProbed = "not-probed",
 }

@@ -7,6 +7,7 @@ use crate::command::{Commands, quote};
 use crate::disks::disks_of;
 use crate::finding::{Code, Finding, Severity};
 use crate::model::{BrokerId, Snapshot};
+use crate::probe::is_probe;
 use crate::words::{self, count, rate};
 
 /// A partition is hot at this many times the mean of its topic's others, and twice the next one.
@@ -155,7 +156,9 @@ fn failover(report: &Report<'_>, commands: &Commands) -> Option<Finding> {
 }
 
 pub(super) fn unexplained(snapshot: &Snapshot, report: &Report<'_>) -> Option<Finding> {
-    let hit = Vec::from_iter(report.topics.iter().filter_map(|row| {
+    // The probe reads without a group.
+    let of_clients = report.topics.iter().filter(|row| !is_probe(&row.name));
+    let hit = Vec::from_iter(of_clients.filter_map(|row| {
         let least = UNEXPLAINED_BYTES_PER_SECOND.max(row.rate.bytes_out.least() * UNEXPLAINED_PART);
         Some((row, row.unexplained.filter(|rest| *rest >= least)?))
     }));

@@ -7,13 +7,16 @@ use crate::command::Commands;
 use crate::finding::{Code, Finding, Severity};
 use crate::lag;
 use crate::model::{PartitionName, Snapshot};
+use crate::probe::is_probe;
 use crate::words::{self, count};
 
 /// With more than one partition in this many unknown, a broker could look hot beside a false mean.
 const UNKNOWN_PARTS: usize = 4;
 
+/// The probe writes a few bytes a second, so no verdict depends on its partitions.
 fn unknown<'r>(report: &'r Report<'_>) -> impl Iterator<Item = PartitionName> + 'r {
-    report.partitions.iter().filter(|row| row.rate.bytes_in.known().is_none()).map(|row| row.name())
+    let of_clients = report.partitions.iter().filter(|row| !is_probe(row.topic));
+    of_clients.filter(|row| row.rate.bytes_in.known().is_none()).map(|row| row.name())
 }
 
 pub(super) fn is_mostly_known(report: &Report<'_>) -> bool {
@@ -99,7 +102,9 @@ fn unmatched(snapshot: &Snapshot, report: &Report<'_>) -> Option<Finding> {
     let names = report.traffic.topics().flat_map(|(topic, rates)| {
         rates.iter().map(|(id, _)| PartitionName { topic: topic.clone(), id: *id })
     });
-    let names = Vec::from_iter(names.filter(|name| known.partition(name).is_none()));
+    let names = Vec::from_iter(
+        names.filter(|name| known.partition(name).is_none() && !is_probe(&name.topic)),
+    );
     names.first()?;
     let title =
         format!("the load table has {} that the cluster lacks", count(names.len(), "partition"));

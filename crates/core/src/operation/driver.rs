@@ -3,7 +3,9 @@
 use std::mem::take;
 use std::time::Duration;
 
-use super::{Answer, Look, Next, NodeEvent, Operation, Progress, Query, Record, Request, Stop};
+use super::{
+    Answer, Look, NewPartitions, Next, NodeEvent, Operation, Progress, Query, Record, Request, Stop,
+};
 use crate::model::{Snapshot, Timestamp};
 
 const SHORT_PAUSE: Duration = Duration::from_millis(100);
@@ -29,6 +31,10 @@ pub trait Effects {
     /// `snapshot` is the one that the request was decided from.
     fn send(&mut self, request: Request, snapshot: &Snapshot) -> Result<Answer, Stop>;
 
+    fn create_partitions(&mut self, _: &NewPartitions) -> Result<Answer, Stop> {
+        Ok(Answer::NotSent("this driver creates no partitions".to_owned()))
+    }
+
     fn report(&mut self, events: &[NodeEvent], progress: Option<Progress<'_>>);
 
     fn sleep(&mut self, time: Duration) -> Result<(), Stop>;
@@ -51,6 +57,10 @@ fn run_to_end<O: Operation>(
         loop {
             if !decision.records.is_empty() {
                 effects.record(&take(&mut decision.records))?;
+            }
+            if let Some(new) = operation.take_new_partitions() {
+                operation.answered(effects.create_partitions(&new)?, &mut decision);
+                continue;
             }
             let (Some(request), Ok(look)) = (decision.request.take(), &look) else { break };
             operation.answered(effects.send(request, &look.snapshot)?, &mut decision);

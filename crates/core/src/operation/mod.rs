@@ -23,7 +23,7 @@ pub use rules::{BrokerRules, CORDON_CONFIG, Release};
 
 use crate::apply::{self, Action, Event, Refusal};
 use crate::model::{
-    BrokerId, Needs, PartitionName, Reason, Snapshot, Timestamp, TopicName, Unknown,
+    BrokerId, BrokerList, Needs, PartitionName, Reason, Snapshot, Timestamp, TopicName, Unknown,
 };
 use crate::plan::filler::Filler;
 use crate::restart::roll;
@@ -40,6 +40,12 @@ pub trait Operation {
 
     /// Takes the answer to the decision's request, and may add to the decision, even a request.
     fn answered(&mut self, answer: Answer, decision: &mut Decision<Self::Outcome>);
+
+    /// Partitions that the decision just made is to create. They stand beside [`Request`], which
+    /// callers match in full, and are sent and answered in the same way.
+    fn take_new_partitions(&mut self) -> Option<NewPartitions> {
+        None
+    }
 
     /// What the operation leaves behind if it has to stop now.
     fn stopped(&mut self, why: Stop) -> Self::Outcome;
@@ -182,6 +188,17 @@ pub struct NewTopic {
     pub name: TopicName,
     pub partitions: i32,
     pub replication_factor: i16,
+}
+
+/// Partitions on brokers of our choosing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewPartitions {
+    pub topic: TopicName,
+    /// How many the topic has. With none it is created, with `configs`.
+    pub existing: usize,
+    pub replicas: Vec<BrokerList>,
+    pub configs: &'static [(&'static str, &'static str)],
 }
 
 pub enum Answer {

@@ -1,5 +1,7 @@
 //! Topics that are needed although nobody seems to read them. Only their names tell.
 
+use crate::probe::is_probe;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Internal,
@@ -18,7 +20,8 @@ impl Role {
             && ends(&["config", "configs", "offset", "offsets", "status", "statuses"]);
         let is_of_mirror =
             ends(&["heartbeats"]) || (ends(&["internal"]) && has(&["mm2", "checkpoints"]));
-        if name.starts_with('_') || is_of_connect || is_of_mirror || ends(&["repartition"]) {
+        let is_of_a_tool = is_of_connect || is_of_mirror || is_probe(topic);
+        if name.starts_with('_') || is_of_a_tool || ends(&["repartition"]) {
             Some(Self::Internal)
         } else if ends(&["changelog"]) {
             Some(Self::Changelog)

@@ -12,6 +12,7 @@ mod health;
 mod load;
 mod looks;
 mod plan;
+mod probe;
 mod producers;
 mod purity;
 mod readers;

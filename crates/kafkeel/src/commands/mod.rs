@@ -11,6 +11,7 @@ mod lag;
 mod load;
 mod man;
 mod plan;
+mod probe;
 mod producers;
 mod readers;
 mod restart;
@@ -32,6 +33,8 @@ pub enum Command {
     Health(health::HealthArgs),
     /// Follow leaders and ISRs as they change
     Watch(watch::WatchArgs),
+    /// Send a record through each broker, and say which is slow or fails
+    Probe(probe::ProbeArgs),
     /// Say whether brokers can stop without harm, or group them for a rolling restart
     CanStop(can_stop::CanStopArgs),
     /// Restart the nodes one after another, and hurt no client
@@ -75,6 +78,7 @@ impl Command {
         match self {
             Self::Health(args) => health::run(args),
             Self::Watch(args) => watch::run(args),
+            Self::Probe(args) => probe::run(args),
             Self::CanStop(args) => can_stop::run(args),
             Self::Restart(args) => restart::run(args),
             Self::Elect(args) => elect::run(args),

@@ -3,11 +3,13 @@
 mod flows;
 mod picture;
 mod poller;
+mod probing;
 mod progress;
 mod watch;
 
 pub use flows::{FlowPicture, Flows};
 pub use picture::Picture;
 pub use poller::{Looks, Poll, Poller, Until, next_before, one_line};
+pub use probing::Round;
 pub use progress::progress_bar;
 pub use watch::Watch;

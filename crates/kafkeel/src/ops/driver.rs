@@ -9,8 +9,8 @@ use kafkeel_client::{Created, Lease, NoBroker, Reader, Standing, Writer};
 use kafkeel_core::apply::{Action, Event, Refusal};
 use kafkeel_core::model::{Needs, Snapshot, Timestamp};
 use kafkeel_core::operation::{
-    Answer, Attempt, Claim, Effects, LEASE_LIFE, Look, NodeEvent, Operation, Progress, Query,
-    Record, Request, Stop, drive, has_coordinators,
+    Answer, Attempt, Claim, Effects, LEASE_LIFE, Look, NewPartitions, NodeEvent, Operation,
+    Progress, Query, Record, Request, Stop, drive, has_coordinators,
 };
 use kafkeel_core::words;
 
@@ -236,6 +236,16 @@ impl Effects for Driver<'_> {
         Ok(answer.unwrap_or_else(|error| Answer::Failed(format!("{error:#}"))))
     }
 
+    fn create_partitions(&mut self, new: &NewPartitions) -> Result<Answer, Stop> {
+        Ok(match Writer::new(&self.reader) {
+            Ok(writer) => match self.waiter.wait(writer.create_partitions(new))? {
+                Ok(created) => answer_to(created),
+                Err(error) => Answer::Failed(error.to_string()),
+            },
+            Err(why) => Answer::NotSent(why.to_string()),
+        })
+    }
+
     fn report(&mut self, events: &[NodeEvent], progress: Option<Progress<'_>>) {
         if let Some((lease, Progress::Apply(progress))) = self.lease.as_ref().zip(progress) {
             lease.publish(progress);
@@ -293,5 +303,9 @@ async fn send(writer: &Writer, request: Request, snapshot: &Snapshot) -> Result<
             created.with_context(|| format!("cannot create topic {}", topic.name))?
         }
     };
-    Ok(if created == Created::Existed { Answer::AlreadyExists } else { Answer::Accepted })
+    Ok(answer_to(created))
+}
+
+fn answer_to(created: Created) -> Answer {
+    if created == Created::Existed { Answer::AlreadyExists } else { Answer::Accepted }
 }

@@ -8,6 +8,7 @@ mod driver;
 mod hooks;
 mod journal;
 mod lease;
+mod probe_topic;
 mod signals;
 
 use anyhow::{Error, Result};
@@ -20,6 +21,7 @@ pub use driver::{Driver, with_driver};
 pub use hooks::Hooks;
 pub use journal::Journal;
 pub use lease::{Approval, Purpose, since};
+pub use probe_topic::fit_probe_topic;
 
 use crate::args::ClusterArgs;
 use crate::render;

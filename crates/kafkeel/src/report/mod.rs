@@ -8,6 +8,7 @@ pub mod lag;
 pub mod live;
 pub mod load;
 pub mod plan;
+pub mod probe;
 pub mod producers;
 pub mod readers;
 pub mod restart;

@@ -21,6 +21,7 @@ mod kerberos;
 mod lag;
 mod oracle;
 mod plan;
+mod probe;
 mod producer;
 mod producers;
 mod production;

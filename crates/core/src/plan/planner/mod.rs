@@ -26,7 +26,8 @@ use std::cmp::Reverse;
 
 use super::{Aims, Figures, Goal, Kind, Move, Plan, Proposal, Refusal, Scope};
 use crate::finding::Finding;
-use crate::model::{Place, Snapshot};
+use crate::model::{Place, Snapshot, Topics};
+use crate::probe::{self, is_probe};
 use input::Input;
 use layout::Layout;
 
@@ -68,7 +69,10 @@ fn solve(
     aims: &Aims<'_>,
 ) -> Result<(Proposal, Option<Figures>), Refusal> {
     let topics = input::topics(snapshot)?;
-    let input = Input { snapshot, topics: &topics, scope: *scope, aims };
+    let moves_probe = moves_probe(goal, &topics);
+    let in_scope = |name: &str| (scope.topics)(name) && (moves_probe || !is_probe(name));
+    let input =
+        Input { snapshot, topics: &topics, scope: Scope { topics: &in_scope, ..*scope }, aims };
     let (kind, mut solution) = match goal {
         Goal::Balance(balance) => (Kind::Balance, balance::solve(&input, balance)?),
         Goal::Drain(drain) => (Kind::Drain, drain::solve(&input, drain)?),
@@ -93,6 +97,19 @@ fn solve(
         Proposal { plan, findings: solution.findings, lower_bound: solution.lower_bound },
         solution.figures,
     ))
+}
+
+/// Each broker must go on leading a partition of the probe's topic, so a plan for evenness leaves it
+/// alone. A cluster that shrinks must still be able to move it, and to lower its factor first.
+fn moves_probe(goal: &Goal, topics: &Topics) -> bool {
+    match goal {
+        Goal::Balance(_) | Goal::Leaders => false,
+        Goal::Replicas { factor } => {
+            let mut partitions = topics.get(probe::TOPIC).into_iter().flat_map(|it| &it.partitions);
+            factor.is_some_and(|factor| partitions.any(|it| it.target().count() > factor))
+        }
+        Goal::Drain(_) | Goal::Spread { .. } | Goal::Relocate(_) => true,
+    }
 }
 
 impl Solution {

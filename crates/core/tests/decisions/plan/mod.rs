@@ -5,6 +5,7 @@ mod exact;
 mod examples;
 mod feasible;
 mod leaders;
+mod probe;
 mod properties;
 mod racks;
 mod traffic;

@@ -6,6 +6,7 @@ use crate::disks::growth_of_replica;
 use crate::plan::Measure;
 use crate::plan::planner::input::Input;
 use crate::plan::planner::layout::{BinIx, Layout, NodeIx, PartIx, SlotIx, UNPLACED, each};
+use crate::probe::is_probe;
 
 /// If no broker carries more than this, its traffic is not worth a single copy.
 const IDLE_BYTES_PER_SECOND: f64 = 5000.0;
@@ -51,7 +52,8 @@ impl Loads {
             let growth = growth_of_replica(input.snapshot, span.topic);
             for (part, rate) in each(&span.parts).zip(&rates) {
                 let (written, read) = (rate.bytes_in.known(), rate.bytes_out.known());
-                loads.unknown.extend(written.and(read).is_none().then_some(part));
+                let is_unknown = written.and(read).is_none() && !is_probe(&span.topic.name);
+                loads.unknown.extend(is_unknown.then_some(part));
                 let (written, read) = (written.unwrap_or(usual_in), read.unwrap_or(usual_out));
                 let size = layout.parts[part].size as f64;
                 let headroom = growth.as_ref().map_or(0.0, |of| of(size, written));
