@@ -101,8 +101,10 @@ impl Checker {
         let known = || lock(&self.verdicts).of(&tag);
         let in_turn = async {
             let address = from.to_string().into_bytes();
+            // A scraper that gave up comes back with the same password, and need not wait again.
+            let is_back = !add(&mut lock(&self.verdicts).offered, tag.clone());
             // However many guesses one address sends, or sends for one name, they hold one place.
-            let _user = self.by_user.turn([&address[..], b" ", &name].concat()).await;
+            let _user = self.by_user.turn([&address[..], &[is_back.into()], &name].concat()).await;
             let _address = self.by_address.turn(address).await;
             let turn = Arc::clone(&self.thread).lock_owned().await;
             if let Some(login) = known() {
@@ -139,6 +141,8 @@ fn basic(header: &HeaderValue) -> Option<(Vec<u8>, Vec<u8>)> {
 struct Verdicts {
     good: HashSet<Vec<u8>>,
     bad: HashSet<Vec<u8>>,
+    /// Whether or not their turn came.
+    offered: HashSet<Vec<u8>>,
 }
 
 impl Verdicts {
@@ -150,12 +154,17 @@ impl Verdicts {
     fn remember(&mut self, tag: Vec<u8>, is_good: bool) -> Login {
         let (tags, login) =
             if is_good { (&mut self.good, Login::Good) } else { (&mut self.bad, Login::Bad) };
-        if tags.len() >= REMEMBERED {
-            tags.clear();
-        }
-        tags.insert(tag);
+        add(tags, tag);
         login
     }
+}
+
+/// Whether it is new. A full set begins again.
+fn add(tags: &mut HashSet<Vec<u8>>, tag: Vec<u8>) -> bool {
+    if tags.len() >= REMEMBERED {
+        tags.clear();
+    }
+    tags.insert(tag)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -16,17 +16,22 @@ pub(super) fn listen(address: &str) -> Result<TcpListener> {
             Err(error) if error.kind() != ErrorKind::AddrInUse => bind(([0; 4], port).into()),
             bound => bound,
         },
-        _ => address.to_socket_addrs().and_then(|all| {
-            all.fold(Err(ErrorKind::AddrNotAvailable.into()), |bound, at| {
-                bound.or_else(|_| bind(at))
-            })
-        }),
+        _ => bind_first(address),
     };
     bound.with_context(|| {
         format!(
             "cannot listen on {address} (choose another with --listen HOST:PORT or [IPV6]:PORT)"
         )
     })
+}
+
+/// A name may have several addresses.
+fn bind_first(address: &str) -> io::Result<TcpListener> {
+    let mut bound = Err(ErrorKind::AddrNotAvailable.into());
+    for each in address.to_socket_addrs()? {
+        bound = bound.or_else(|_| bind(each));
+    }
+    bound
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {

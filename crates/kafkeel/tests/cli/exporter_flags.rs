@@ -22,6 +22,12 @@ fn tuning_and_security_that_is_off_are_accepted() {
 }
 
 #[test]
+fn a_charts_address_outranks_that_of_the_script_that_wraps_us() {
+    let run = serve("--web.listen-address=:70001");
+    assert!(run.stderr.contains("cannot listen on :70001"), "{run:#?}");
+}
+
+#[test]
 fn flags_that_would_be_less_secure_than_they_look_are_refused_and_no_secret_is_shown() {
     for (flags, wanted) in [
         ("--sasl.password -hunter2", "--sasl.password does nothing without --sasl.enabled"),

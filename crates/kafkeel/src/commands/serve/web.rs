@@ -14,7 +14,12 @@ const KAFKA_EXPORTER_PORT: u16 = 9308;
 #[derive(Args)]
 pub struct WebArgs {
     /// Where to listen; :PORT is every address [default: 127.0.0.1:9309, or 9308 with --kafka-exporter]
-    #[arg(long, visible_alias = "web.listen-address", value_name = "HOST:PORT")]
+    #[arg(
+        long,
+        visible_alias = "web.listen-address",
+        value_name = "HOST:PORT",
+        overrides_with = "listen"
+    )]
     listen: Option<String>,
 
     /// TLS, client certificates and logins, in the YAML that Prometheus's exporters read

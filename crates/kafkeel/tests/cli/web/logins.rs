@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Instant;
 
 use super::Server;
 use crate::Folder;
 use crate::support::web_security::{PASSWORD, USER, WebClient, users};
-use crate::support::{command, eventually, is_as_expected};
+use crate::support::{PATIENCE, command, eventually, is_as_expected};
 
 fn configured(text: &str) -> (Server, Folder) {
     let folder = Folder::with(&[("web.yml", text)]);
@@ -78,26 +79,34 @@ fn a_new_password_holds_at_once_and_a_bad_or_laxer_file_changes_nothing() {
 }
 
 #[test]
-fn wrong_passwords_hold_up_neither_a_known_login_nor_the_first_of_another_user() {
+fn wrong_passwords_hold_up_no_known_login_no_other_user_and_no_second_try() {
     const GUESSERS: usize = 48;
     let admin = users("other", 10).lines().last().unwrap().replace(USER, "admin");
     let (server, _folder) = configured(&(users(PASSWORD, 10) + &admin));
     let (url, is_done, refused) =
         (server.at("/metrics"), AtomicBool::new(false), AtomicUsize::new(0));
-    let admin = login("admin", "other");
-    assert_eq!(admin.status(&url), Some(200));
+    let admin = || login("admin", "other");
     let waits = thread::scope(|scope| {
         for _ in 0..GUESSERS {
             scope.spawn(|| {
-                while !is_done.load(SeqCst) {
+                // A failure must not leave the scope waiting for ever.
+                let began = Instant::now();
+                while !is_done.load(SeqCst) && began.elapsed() < PATIENCE {
                     let guess = login("admin", &fastrand::u64(..).to_string());
                     refused.fetch_add((guess.status(&url) == Some(401)).into(), SeqCst);
                 }
             });
         }
-        eventually(|| (refused.load(SeqCst) >= 4).then_some(()).ok_or("no guess is refused"));
+        let await_guesses = |more: usize| {
+            let goal = refused.load(SeqCst) + more;
+            eventually(|| (refused.load(SeqCst) >= goal).then_some(()).ok_or("too few refusals"));
+        };
+        await_guesses(4);
+        // It has the name and the address of the guesses, so it stands behind them all.
+        scope.spawn(|| admin().status(&url));
+        await_guesses(4);
         // Waits are counted in guesses, which a slow machine slows as much.
-        let waits = [admin, login(USER, PASSWORD)].map(|user| {
+        let waits = [admin(), admin(), login(USER, PASSWORD)].map(|user| {
             let before = refused.load(SeqCst);
             (user.status(&url), refused.load(SeqCst) - before)
         });
