@@ -138,7 +138,8 @@ fn down(
 
 fn slow(id: BrokerId, account: &Account, commands: &Commands) -> Option<Finding> {
     let delays = Vec::from_iter(account.delays.iter().flatten().cloned());
-    let is_slow = delays.len() * 2 > account.delays.len()
+    // The first write after an election waits for the followers to find the leader.
+    let is_slow = delays.len() > (account.delays.len() / 2).max(1)
         && !matches!(account.row.state, State::Failed | State::Down);
     let title = format!("broker {id} makes records take over {}", words::duration(SLOW));
     let finding = Finding::of(Code::ProbeSlow, Severity::Warning, title)

@@ -168,9 +168,9 @@ impl Layout {
     pub fn lines(&self) -> Vec<String> {
         let on = |replicas: &BrokerList| words::join(replicas, ",");
         let added = (self.existing..).map(number).zip(&self.added);
-        let added = added.map(|(id, list)| (id, format!("is created on {}", on(list))));
+        let added = added.map(|(id, list)| (id, format!("is to be created on {}", on(list))));
         let moved =
-            self.reassigned.iter().map(|(id, list)| (*id, format!("moves to {}", on(list))));
+            self.reassigned.iter().map(|(id, list)| (*id, format!("is to move to {}", on(list))));
         let led = self.leaders.iter().filter(|(id, _)| *id < number(self.existing));
         let led = led.map(|(id, broker)| (*id, format!("is to be led by broker {broker}")));
         moved.chain(added).chain(led).map(|(id, what)| format!("{} {what}", name_of(id))).collect()

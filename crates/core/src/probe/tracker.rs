@@ -15,6 +15,7 @@ use crate::words;
 const MOST_MOVED_ROUNDS: u32 = 3;
 /// A broker is slow if it was in most of this many rounds.
 const ROUNDS_JUDGED_FOR_SPEED: usize = 5;
+const ROUNDS_TO_CONFIRM_SPEED: u64 = 3;
 /// Of one partition. Older ones are forgotten, and never counted as lost.
 const MOST_KEPT: usize = 8;
 const MOST_LOSSES_SHOWN: usize = 5;
@@ -235,6 +236,14 @@ impl Tracker {
         }
         still.drain(..still.len().saturating_sub(MOST_KEPT));
         self.kept.insert(errand.partition, still);
+    }
+
+    /// Whether a sample must go on, since it has seen a slow record and too few others.
+    pub fn is_speed_in_doubt(&self) -> bool {
+        let is_suspect = |account: &Account| {
+            account.row.failures == 0 && account.delays.iter().any(Option::is_some)
+        };
+        self.rounds < ROUNDS_TO_CONFIRM_SPEED && self.accounts.values().any(is_suspect)
     }
 
     /// For a monitor: a failure is a finding only while it lasts.

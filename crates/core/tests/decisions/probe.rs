@@ -114,9 +114,11 @@ fn slowness_must_last_and_is_laid_on_the_follower_that_causes_it() {
             ends(trip, [Some(8), Some(8), Some(7)]);
         }
     };
-    round(&mut tracker, &snapshot, |_, _| {});
     assert_eq!(named(&round(&mut tracker, &snapshot, slow)), [""; 0]);
+    assert_eq!(named(&round(&mut tracker, &snapshot, |_, _| {})), [""; 0]);
+    assert!(tracker.is_speed_in_doubt());
     assert_eq!(named(&round(&mut tracker, &snapshot, slow)), ["probe-slow 3"]);
+    assert!(!tracker.is_speed_in_doubt());
 }
 
 #[test]
@@ -212,20 +214,23 @@ fn a_broker_that_is_down_is_critical_only_if_nobody_took_over() {
 
 fn changes(snapshot: &Snapshot, new: &str) -> Result<String, String> {
     let layout = Layout::of(snapshot, &BTreeSet::from_iter(ids(new)))?;
-    Ok(layout.lines().join("; ").replace("kafkeel-probe-", ""))
+    Ok(layout
+        .lines()
+        .join("; ")
+        .replace("kafkeel-probe-", "")
+        .replace("is to be created ", "")
+        .replace("is to be ", "")
+        .replace("is to ", ""))
 }
 
 #[test]
 fn each_broker_gets_a_partition_with_followers_in_other_racks() {
-    assert_eq!(changes(&cluster("1", &[], &[]), "").unwrap(), "0 is created on 1");
+    assert_eq!(changes(&cluster("1", &[], &[]), "").unwrap(), "0 on 1");
     let mut snapshot = cluster("1,2,3,4", &[], &[]);
     for (id, rack) in [(1, "a"), (2, "a"), (3, "b"), (4, "c")] {
         broker_of(&mut snapshot, id).rack = Some(rack.to_owned());
     }
-    assert_eq!(
-        changes(&snapshot, "").unwrap(),
-        "0 is created on 1,3,4; 1 is created on 2,3,4; 2 is created on 3,4,1; 3 is created on 4,1,3"
-    );
+    assert_eq!(changes(&snapshot, "").unwrap(), "0 on 1,3,4; 1 on 2,3,4; 2 on 3,4,1; 3 on 4,1,3");
 }
 
 #[test]
@@ -236,17 +241,17 @@ fn the_layout_follows_the_brokers() {
     let on_all = ["1 1,2,3,4 1,2,3,4"];
     for (up, probe, orders, new, expected) in [
         ("1,2,3", &RING[..], &RING[..], "", ""),
-        ("1,2,3", &restarted, &RING, "", "1 is to be led by broker 2"),
+        ("1,2,3", &restarted, &RING, "", "1 led by broker 2"),
         ("1,2,3", &catching_up, &RING, "", ""),
-        ("1,2,3,4", &RING, &on_all, "", "3 is created on 4,1,2"),
-        ("1,2,3,4", &RING, &[], "", "3 is created on 4,1,2"),
-        ("1,2", &["1 1 1"], &[], "", "0 moves to 1,2; 1 is created on 2,1"),
+        ("1,2,3,4", &RING, &on_all, "", "3 on 4,1,2"),
+        ("1,2,3,4", &RING, &[], "", "3 on 4,1,2"),
+        ("1,2", &["1 1 1"], &[], "", "0 move to 1,2; 1 on 2,1"),
         // Broker 4 may be drained.
         ("1,2,3,4", &RING, &RING, "", ""),
         ("1,2,3,4", &drained, &RING, "", ""),
         ("1,2,3,4", &drained, &[], "", ""),
         ("1,2,3,4", &RING, &["4 4,1,2,3 1,2,3,4 removing=4"], "", ""),
-        ("1,2,3,4", &drained, &RING, "4", "3 moves to 4,1,2; 3 is to be led by broker 4"),
+        ("1,2,3,4", &drained, &RING, "4", "3 move to 4,1,2; 3 led by broker 4"),
     ] {
         assert_eq!(changes(&cluster(up, probe, orders), new).unwrap(), expected, "{probe:?}");
     }
@@ -259,7 +264,7 @@ fn a_cordoned_or_silent_broker_gets_no_replica_even_if_it_is_named() {
     let by_broker = [(BrokerId(2), Ok(vec![dir]))].into();
     snapshot.disks = Section::undated(Disks { by_broker, has_logs: false });
     broker_of(&mut snapshot, 3).silence = Some(timed_out());
-    assert_eq!(changes(&snapshot, "").unwrap(), "0 is created on 1");
+    assert_eq!(changes(&snapshot, "").unwrap(), "0 on 1");
     assert_eq!(
         ["2", "3", "9"].map(|id| changes(&snapshot, id).unwrap_err()),
         ["broker 2 is cordoned", "broker 3 does not answer", "the cluster lists no broker 9"]

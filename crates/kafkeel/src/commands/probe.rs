@@ -74,12 +74,14 @@ async fn sample(poller: Poller, length: Duration) -> Result<(Observed, Report)> 
     let take = |round: Result<Round<'_>>, began: Instant| {
         let is_first = started.is_none();
         let elapsed = started.get_or_insert(began).elapsed();
+        let is_in_doubt = round.as_ref().is_ok_and(|round| round.tracker.is_speed_in_doubt());
+        let until = if is_in_doubt { Duration::MAX } else { length };
         let found = round.map(|Round { observed, tracker }| {
             let summary = tracker.summary(&observed.snapshot, &observed.commands);
             (observed, summary)
         });
         let is_futile = is_first && !found.as_ref().is_ok_and(|(_, it)| it.has_tried_a_write());
-        match series::pause_in_probe(length, elapsed, began.elapsed()).filter(|_| !is_futile) {
+        match series::pause_in_probe(until, elapsed, began.elapsed()).filter(|_| !is_futile) {
             Some(pause) => {
                 if is_first {
                     render::note(&format!("probing for {}", words::duration(length)));

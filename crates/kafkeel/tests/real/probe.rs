@@ -1,10 +1,13 @@
 //! The probe, on one cluster whose brokers come, freeze, die and are drained.
 
+use kafkeel_client::{Address, Prober, Reader, Settings, now};
+use kafkeel_core::model::Needs;
+use kafkeel_core::probe::{Record, Sighting, Tracker};
 use kafkeel_sandbox::{NodeId, Spec, Tool};
 use serde_json::json;
 
 use crate::cluster::{Cluster, SHORT_TIMEOUT, noticing_deaths_after, properties, spec};
-use crate::support::{Run, eventually};
+use crate::support::{PATIENCE, Run, eventually};
 
 const TOPIC: &str = "kafkeel-probe";
 
@@ -50,10 +53,11 @@ fn the_probe_follows_its_brokers_and_names_the_one_at_fault() {
     follows_a_broker_that_joins(&cluster);
     names_a_frozen_broker_and_no_other(&cluster);
     follows_a_broker_that_dies_and_returns(&cluster);
+    puts_nothing_back_on_a_drained_broker(&cluster);
     // Any group would have created __consumer_offsets.
     assert_eq!(cluster.run_tool(Tool::Topics, &["--list"]).trim(), TOPIC);
     assert_eq!(cluster.run_tool(Tool::ConsumerGroups, &["--list"]).trim(), "");
-    puts_nothing_back_on_a_drained_broker(&cluster);
+    tells_a_record_that_is_there_from_one_that_is_not(&cluster);
 }
 
 fn creates_its_topic_only_when_told(cluster: &Cluster) {
@@ -71,6 +75,22 @@ fn creates_its_topic_only_when_told(cluster: &Cluster) {
     let (rows, head) = described(cluster);
     assert_eq!(rows, ["1 1,2,3", "2 2,3,1", "3 3,1,2"]);
     assert!(head.contains("min.insync.replicas=1"), "{head}");
+}
+
+/// Asks for records as a truncation would leave them, which spares the test an unclean election.
+fn tells_a_record_that_is_there_from_one_that_is_not(cluster: &Cluster) {
+    let first = format!("--topic {TOPIC} --partition 0 --offset earliest --max-messages 1");
+    let value = cluster.run_tool(Tool::ConsoleConsumer, &Vec::from_iter(first.split(' ')));
+    let value = value.lines().find(|line| line.starts_with("kafkeel probe through broker 1"));
+    let record = |offset| Record { offset, value: value.unwrap().to_owned() };
+    let settings = Settings::new(Address::list(&cluster.bootstrap()).unwrap());
+    let mut reader = Reader::new(Settings { timeout: Some(PATIENCE), ..settings });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let snapshot = runtime.block_on(reader.observe(Needs::default(), &|_| false)).unwrap();
+    let mut errand = Tracker::default().errands(&snapshot, now()).remove(0);
+    errand.earlier = [0, 1, 1_000_000].map(record).to_vec();
+    let trips = runtime.block_on(Prober::new(&reader, &snapshot).run(vec![errand]));
+    assert_eq!(trips[0].1.earlier, [Sighting::Found, Sighting::Replaced, Sighting::Truncated]);
 }
 
 fn follows_a_broker_that_joins(cluster: &Cluster) {
