@@ -3,6 +3,7 @@
 //! Nothing here does I/O, reads a clock or knows a file or wire format: equal arguments give
 //! equal answers.
 
+pub mod alerts;
 pub mod apply;
 pub mod command;
 pub mod disks;

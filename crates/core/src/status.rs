@@ -61,8 +61,16 @@ impl Freshness {
     }
 
     pub fn is_fresh(&self, now: Timestamp) -> bool {
-        let oldest = self.interval * MISSED_LOOKS + self.patience + self.took.unwrap_or_default();
-        self.error.is_none() && self.age(now).is_some_and(|age| age <= oldest)
+        self.error.is_none() && self.age(now).is_some_and(|age| age <= self.oldest())
+    }
+
+    fn oldest(&self) -> Duration {
+        self.interval * MISSED_LOOKS + self.patience + self.took.unwrap_or_default()
+    }
+
+    /// Whether so long a `silence` between two looks means that nobody was watching.
+    pub fn is_gap(&self, silence: Duration) -> bool {
+        silence > self.oldest() * MISSED_LOOKS
     }
 
     /// Why there is nothing fresh.
@@ -106,6 +114,15 @@ pub fn overall(
     all
 }
 
+/// Whether a part fails or leaves something open, so that a new look may tell more.
+pub fn has_doubts(
+    part: (&Freshness, &[Finding]),
+    cluster: Option<&Snapshot>,
+    now: Timestamp,
+) -> bool {
+    overall(&[part], cluster, now).iter().any(|finding| finding.severity == Severity::Unknown)
+}
+
 /// What a monitor shows of the findings on traffic and on the trend of lag. They are notices, so
 /// that its verdict stays one about the cluster. Its other parts report what could not be read.
 pub fn as_notice(finding: &Finding) -> Option<Finding> {
@@ -116,7 +133,7 @@ pub fn as_notice(finding: &Finding) -> Option<Finding> {
 
 /// That a dead broker tells nothing must not hide the news that it is dead. And growth is always
 /// unknown at first.
-fn is_expected(finding: &Finding, cluster: Option<&Snapshot>) -> bool {
+pub(crate) fn is_expected(finding: &Finding, cluster: Option<&Snapshot>) -> bool {
     let is_of_the_dead = !finding.brokers.is_empty()
         && cluster.is_some_and(|cluster| finding.brokers.iter().all(|id| cluster.is_down(*id)));
     finding.severity == Severity::Unknown && (is_of_the_dead || finding.is(Code::GrowthUnknown))

@@ -104,6 +104,12 @@ pub fn duration(span: Duration) -> String {
     }
 }
 
+/// A duration that is worked out from a rate. Far ahead, its figure would mean nothing.
+pub fn forecast(span: Duration) -> String {
+    const YEAR: Duration = Duration::from_secs(365 * 86_400);
+    if span > YEAR { "over a year".to_owned() } else { duration(span) }
+}
+
 /// Bytes in decimal units, to three figures: `999 B`, `1.50 MB`, `412 GB`.
 pub fn bytes(value: u64) -> String {
     let mut scaled = value as f64;

@@ -27,6 +27,10 @@ impl Finding {
 }
 
 impl Attributed {
+    pub fn subjects(&self) -> &[Subject] {
+        &self.subjects
+    }
+
     /// What concerns a partition concerns its topic too.
     pub fn concerns(&self, subject: &Subject) -> bool {
         self.subjects.iter().any(|own| match (own, subject) {

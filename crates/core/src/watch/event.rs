@@ -1,9 +1,10 @@
 //! One change, or many of one kind and cause.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::finding::{Severity, Subject};
-use crate::model::{BrokerId, PartitionName};
+use crate::model::{BrokerId, PartitionName, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
@@ -105,6 +106,31 @@ impl Event {
     pub fn subjects(&self) -> impl Iterator<Item = Subject> {
         let brokers = self.brokers.iter().copied().map(Subject::Broker);
         brokers.chain(self.partitions.iter().cloned().map(Subject::Partition))
+    }
+
+    /// With the brokers that have taken over in `snapshot`, which the event does not name itself.
+    pub fn subjects_in(&self, snapshot: &Snapshot) -> BTreeSet<Subject> {
+        let partitions =
+            self.partitions.iter().filter_map(|name| snapshot.topics.known()?.partition(name));
+        let brokers = partitions.flat_map(|each| match self.kind {
+            Kind::LeaderMoved => each.leader.as_slice(),
+            Kind::MoveStarted | Kind::MoveEnded => &each.replicas[..],
+            _ => &[],
+        });
+        self.subjects().chain(brokers.copied().map(Subject::Broker)).collect()
+    }
+
+    /// Whether what could not be read before it may be readable now.
+    pub fn restores_sight(&self) -> bool {
+        matches!(
+            self.kind,
+            Kind::PollResumed
+                | Kind::BrokerAnswers
+                | Kind::BrokerLeft
+                | Kind::BrokerReturned
+                | Kind::ControllerAnswers
+                | Kind::Recovered(_)
+        )
     }
 
     pub(super) fn of_brokers(self, brokers: Vec<BrokerId>) -> Self {
