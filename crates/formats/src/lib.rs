@@ -4,6 +4,7 @@
 //! and `credentials` reads a client's settings and key stores. [`Input`] takes any number of files
 //! and gives snapshots. This crate opens no file and decides nothing about a cluster.
 
+pub mod clusters;
 mod credentials;
 mod error;
 mod ids;
