@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
-use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
 
 use crate::tls;
 
@@ -15,6 +15,15 @@ const MAX_PAGE_BYTES: u64 = 512 << 20;
 
 /// Follows no redirect, so that credentials go only where they were meant to.
 pub(crate) fn agent(
+    url: &str,
+    roots: Option<Vec<CertificateDer<'static>>>,
+    timeout: Duration,
+) -> Agent {
+    agent_through(None, url, roots, timeout)
+}
+
+fn agent_through(
+    proxy: Option<Proxy>,
     url: &str,
     roots: Option<Vec<CertificateDer<'static>>>,
     timeout: Duration,
@@ -29,7 +38,7 @@ pub(crate) fn agent(
         .timeout_global(Some(timeout))
         .max_redirects(0)
         .http_status_as_error(false)
-        .proxy(None);
+        .proxy(proxy);
     config.build().into()
 }
 
@@ -47,6 +56,23 @@ pub async fn get<T: Send + 'static>(
         read(&mut reply.body_mut().with_config().limit(MAX_PAGE_BYTES).reader())
     };
     tokio::task::spawn_blocking(fetch).await.map_err(|error| error.to_string())?
+}
+
+/// Whether `url` is whole, and is HTTP or HTTPS.
+pub fn is_url(url: &str) -> bool {
+    url.parse::<ureq::http::Uri>().is_ok_and(|uri| {
+        matches!(uri.scheme_str(), Some("http" | "https"))
+            && uri.host().is_some_and(|it| !it.is_empty())
+    })
+}
+
+/// Gives the status of the reply, and no error quotes the URL. A service on the internet is often
+/// behind a proxy, so HTTPS goes through the one that the environment names.
+pub fn post_json(url: &str, body: &str, timeout: Duration) -> Result<u16, String> {
+    let proxy = Proxy::try_from_env().filter(|_| url.starts_with("https"));
+    let request = agent_through(proxy, url, None, timeout).post(url);
+    let reply = request.content_type("application/json").send(body).map_err(explain)?;
+    Ok(reply.status().as_u16())
 }
 
 /// Some of the library's own messages quote the URL, which may hold a password.

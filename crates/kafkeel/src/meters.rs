@@ -8,6 +8,8 @@ use kafkeel_client::{Address, http, now};
 use kafkeel_core::model::{BrokerId, BrokerMeters, Meters, Reason, Section, Snapshot, Unknown};
 use kafkeel_formats::prometheus;
 
+use crate::args::variable;
+
 /// A jmx_exporter may take this long to walk a large broker's MBeans.
 const PATIENCE: Duration = Duration::from_secs(30);
 const BROKERS_AT_ONCE: usize = 32;
@@ -15,27 +17,21 @@ const BROKERS_AT_ONCE: usize = 32;
 #[derive(Args, Clone, Debug, Default)]
 pub struct MetricsArgs {
     /// Each broker's page of the agent or a jmx_exporter, such as 'http://{host}:9405/metrics'.
-    /// {host}, {id} and {port+N} stand for the broker's
-    #[arg(long, value_name = "URL", env = "KAFKEEL_METRICS_URL", hide_env_values = true)]
+    /// {host}, {id} and {port+N} stand for the broker's [env: KAFKEEL_METRICS_URL]
+    #[arg(long, value_name = "URL")]
     metrics_url: Option<String>,
 }
 
 impl MetricsArgs {
-    /// Checked here and not by clap, which would repeat a password in its error.
-    pub fn url(&self) -> anyhow::Result<Option<MetricsUrl>> {
-        let Some(text) = self.metrics_url.clone().filter(|text| !text.is_empty()) else {
-            return Ok(None);
-        };
-        let url = MetricsUrl(text);
-        let example = "such as 'http://{host}:9405/metrics'";
-        let has_scheme = ["http://", "https://"].iter().any(|scheme| url.0.starts_with(scheme));
-        anyhow::ensure!(has_scheme, "--metrics-url must be a whole URL, {example}");
-        let filled = url.of(BrokerId(0), &Address { host: "host".to_owned(), port: 0 });
-        anyhow::ensure!(
-            filled.is_some(),
-            "--metrics-url takes only {{host}}, {{id}}, {{port}} and {{port+N}}, {example}"
-        );
-        Ok(Some(url))
+    /// The flag's, or else that of the `named` cluster, or else the environment's. It is checked
+    /// here and not by clap, which would repeat a password in its error.
+    pub fn url(&self, named: Option<&MetricsUrl>) -> anyhow::Result<Option<MetricsUrl>> {
+        if self.metrics_url.is_none() && named.is_some() {
+            return Ok(named.cloned());
+        }
+        let text = self.metrics_url.clone().or_else(|| variable("KAFKEEL_METRICS_URL"));
+        let text = text.filter(|text| !text.is_empty());
+        text.map(|text| MetricsUrl::parse(text, "--metrics-url")).transpose()
     }
 }
 
@@ -43,6 +39,20 @@ impl MetricsArgs {
 pub struct MetricsUrl(String);
 
 impl MetricsUrl {
+    /// `setting` is what the user called it.
+    pub fn parse(text: String, setting: &str) -> anyhow::Result<Self> {
+        let url = Self(text);
+        let example = "such as 'http://{host}:9405/metrics'";
+        let has_scheme = ["http://", "https://"].iter().any(|scheme| url.0.starts_with(scheme));
+        anyhow::ensure!(has_scheme, "{setting} must be a whole URL, {example}");
+        let filled = url.of(BrokerId(0), &Address { host: "host".to_owned(), port: 0 });
+        anyhow::ensure!(
+            filled.is_some(),
+            "{setting} takes only {{host}}, {{id}}, {{port}} and {{port+N}}, {example}"
+        );
+        Ok(url)
+    }
+
     fn of(&self, id: BrokerId, address: &Address) -> Option<String> {
         let mut pieces = self.0.split('{');
         let mut url = pieces.next()?.to_owned();

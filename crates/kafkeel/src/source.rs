@@ -55,19 +55,32 @@ pub struct Companions {
     names: Vec<String>,
     paths: Vec<String>,
     meters: Option<MetricsUrl>,
+    /// What `clusters.toml` offers, for a command that reads meters.
+    named_meters: Option<MetricsUrl>,
     login: Vec<String>,
     identity: Arc<Identity>,
 }
 
 impl Companions {
     pub fn read(paths: &[PathBuf], cluster: &ClusterArgs) -> Result<Self> {
-        let input = read_files(paths)?;
+        Self::with_named(read_files(paths)?, cluster)
+    }
+
+    /// Adds what `clusters.toml` says of the cluster. Capacities in `input` outrank its own.
+    fn with_named(mut input: Input, cluster: &ClusterArgs) -> Result<Self> {
+        let has_capacities = input.files().iter().any(|(_, kinds)| !kinds.is_empty());
+        for file in
+            cluster.named()?.filter(|_| !has_capacities).into_iter().flat_map(|it| &it.disks)
+        {
+            read_file(&mut input, &file.path).with_context(|| file.place.clone())?;
+        }
+        let named_meters = cluster.named_meters()?.cloned();
         match input.files().iter().find(|(_, kinds)| !are_declared(kinds)) {
             Some(file) => bail!(
                 "only a disk table, a capacity file or a load table may accompany the cluster, and not {}",
                 file_name(file)
             ),
-            None => Ok(Self::of(input, cluster)),
+            None => Ok(Self { named_meters, ..Self::of(input, cluster) }),
         }
     }
 
@@ -80,6 +93,7 @@ impl Companions {
             names,
             paths,
             meters: None,
+            named_meters: None,
             login: cluster.login_arguments(),
             identity: cluster.identity(),
         }
@@ -184,7 +198,7 @@ impl SourceArgs {
     fn live(&self, declared: Input) -> Result<Source> {
         Ok(Source::Live(
             self.cluster.settings()?,
-            Box::new(Companions::of(declared, &self.cluster)),
+            Box::new(Companions::with_named(declared, &self.cluster)?),
         ))
     }
 
@@ -220,7 +234,7 @@ impl SourceArgs {
     fn with_files(&self, paths: &[PathBuf]) -> Result<Source> {
         const ONLY_DECLARED: &str = "give either -b or files, not both: they show different \
             moments. Only a disk table, a capacity file or a load table may accompany -b";
-        let has_flag = self.cluster.bootstrap_server.is_some();
+        let has_flag = self.cluster.has_flag();
         let input = read_files(paths).map_err(|error| match error.downcast_ref() {
             // Any advice on what else the file could hold would not help beside -b.
             Some(ReadError { file, line: None, cause, .. })
@@ -244,12 +258,14 @@ fn are_declared(kinds: &[Kind]) -> bool {
 
 impl Source {
     pub fn with_meters(mut self, metrics: &MetricsArgs) -> Result<Self> {
-        match (&mut self, metrics.url()?) {
-            (Self::Live(_, companions), url) => companions.meters = url,
-            (_, Some(_)) => render::note(
+        match &mut self {
+            Self::Live(_, companions) => {
+                companions.meters = metrics.url(companions.named_meters.as_ref())?;
+            }
+            Self::Files(_) if metrics.url(None)?.is_some() => render::note(
                 "files have the meters that they were saved with, so --metrics-url is not used",
             ),
-            (_, None) => {}
+            Self::Files(_) => {}
         }
         Ok(self)
     }
@@ -383,16 +399,18 @@ fn read_files(paths: &[PathBuf]) -> Result<Input> {
             }
             input.read(STANDARD_INPUT, io::stdin().lock())?;
         } else {
-            let name = path.display().to_string();
-            let looks_like_address = name.contains(':') && Address::list(&name).is_ok();
-            let hint = if looks_like_address { " (for a cluster, put -b before it)" } else { "" };
-            input.read(
-                &name,
-                File::open(path).with_context(|| format!("cannot open {name}{hint}"))?,
-            )?;
+            read_file(&mut input, path)?;
         }
     }
     Ok(input)
+}
+
+fn read_file(input: &mut Input, path: &Path) -> Result<()> {
+    let name = path.display().to_string();
+    let looks_like_address = name.contains(':') && Address::list(&name).is_ok();
+    let hint = if looks_like_address { " (for a cluster, put -b before it)" } else { "" };
+    let file = File::open(path).with_context(|| format!("cannot open {name}{hint}"))?;
+    Ok(input.read(&name, file)?)
 }
 
 fn file_name((name, kinds): &(String, Vec<Kind>)) -> String {

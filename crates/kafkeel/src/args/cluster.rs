@@ -2,25 +2,42 @@
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use kafkeel_client::{Address, Config, Extras, Identity, Settings};
 
+use super::named::{Clusters, Named};
 use super::{duration, environment};
+use crate::meters::MetricsUrl;
 
 const BOOTSTRAP_VARIABLE: &str = "KAFKEEL_BOOTSTRAP_SERVER";
+const CLUSTER_VARIABLE: &str = "KAFKEEL_CLUSTER";
 const COMMAND_CONFIG_VARIABLE: &str = "KAFKEEL_COMMAND_CONFIG";
 const TOKEN_COMMAND_VARIABLE: &str = "KAFKEEL_TOKEN_COMMAND";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterArgs {
     /// Brokers to ask first [env: KAFKEEL_BOOTSTRAP_SERVER]
     #[arg(short = 'b', long, global = true, value_name = "HOST:PORT[,…]")]
     pub bootstrap_server: Option<String>,
+
+    /// A cluster that clusters.toml names [env: KAFKEEL_CLUSTER]
+    #[arg(
+        long = "cluster",
+        global = true,
+        value_name = "NAME",
+        conflicts_with = "bootstrap_server"
+    )]
+    cluster_name: Option<String>,
+
+    /// The file that names the clusters [default: ~/.config/kafkeel/clusters.toml]
+    #[arg(long, global = true, value_name = "FILE", num_args = 0..=1, conflicts_with = "bootstrap_server")]
+    clusters: Option<Option<PathBuf>>,
 
     /// The client.properties that Kafka's scripts take, for TLS and SASL [env: KAFKEEL_COMMAND_CONFIG]
     #[arg(long, global = true, value_name = "FILE")]
@@ -46,7 +63,11 @@ pub struct ClusterArgs {
 
     /// Read once, since it may be a pipe.
     #[arg(skip)]
-    config: OnceCell<Config>,
+    config: OnceCell<Rc<Config>>,
+
+    /// Likewise.
+    #[arg(skip)]
+    named: OnceCell<Option<Named>>,
 
     /// Of the settings that were made, since it learns of any quota.
     #[arg(skip)]
@@ -54,24 +75,93 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
-    fn config_path(&self) -> Option<PathBuf> {
-        self.command_config.clone().or_else(|| variable(COMMAND_CONFIG_VARIABLE).map(PathBuf::from))
+    /// Whether a flag says where the cluster is.
+    pub fn has_flag(&self) -> bool {
+        self.bootstrap_server.is_some() || self.cluster_name.is_some() || self.clusters.is_some()
+    }
+
+    fn clusters_path(&self) -> Option<PathBuf> {
+        self.clusters.clone().flatten()
+    }
+
+    /// The entry of `clusters.toml` that is in use, if one is.
+    pub fn named(&self) -> Result<Option<&Named>> {
+        if self.named.get().is_none() {
+            let _ = self.named.set(self.look_up()?);
+        }
+        Ok(self.named.get().and_then(Option::as_ref))
+    }
+
+    pub fn named_meters(&self) -> Result<Option<&MetricsUrl>> {
+        Ok(self.named()?.and_then(|named| named.metrics_url.as_ref()))
+    }
+
+    fn look_up(&self) -> Result<Option<Named>> {
+        let name = self.cluster_name.clone().or_else(|| variable(CLUSTER_VARIABLE));
+        if self.bootstrap_server.is_some() {
+            return Ok(None);
+        }
+        if !self.has_flag() {
+            if name.is_none() || (self.command_config.is_some() && self.in_file()?.is_some()) {
+                return Ok(None);
+            }
+            // A guess could send a change to the wrong cluster.
+            ensure!(
+                variable(BOOTSTRAP_VARIABLE).is_none(),
+                "both {CLUSTER_VARIABLE} and {BOOTSTRAP_VARIABLE} are set. Unset one, or give \
+                 --cluster or -b"
+            );
+        }
+        Clusters::read(self.clusters_path().as_deref())?.pick(name.as_deref()).map(Some)
+    }
+
+    /// One for each cluster of the file, if `--clusters` came without `--cluster`.
+    pub fn each_named(&self) -> Result<Option<Vec<Self>>> {
+        if self.clusters.is_none() || self.cluster_name.is_some() {
+            return Ok(None);
+        }
+        ensure!(
+            self.command_config.is_none() && self.config.get().is_none(),
+            "one login must not go to every cluster. With --clusters, give each its own \
+             command_config in the file, in place of --command-config, --sasl.* and --tls.*"
+        );
+        let all = Clusters::read(self.clusters_path().as_deref())?.all.into_iter();
+        let all = Vec::from_iter(all.map(|it| Self { named: Some(it).into(), ..self.clone() }));
+        let logins = all.iter().map(|each| Ok(each.read_settings()?.identity));
+        environment::ensure_all(&logins.collect::<Result<Vec<_>>>()?, &[self.clusters_path()])?;
+        Ok(Some(all))
+    }
+
+    /// A named cluster never gets the login that the environment holds for another.
+    fn config_path(&self) -> Result<Option<PathBuf>> {
+        if self.command_config.is_some() {
+            return Ok(self.command_config.clone());
+        }
+        Ok(match self.named()? {
+            Some(named) => named.command_config.as_ref().map(|file| file.path.clone()),
+            None => variable(COMMAND_CONFIG_VARIABLE).map(PathBuf::from),
+        })
     }
 
     fn config(&self) -> Result<Option<&Config>> {
-        if let Some(path) = self.config_path().filter(|_| self.config.get().is_none()) {
-            let _ = self.config.set(Config::load(&path)?);
+        if let Some(path) = self.config_path()?.filter(|_| self.config.get().is_none()) {
+            let named = self.named.get().into_iter().flatten();
+            let place = named.flat_map(|it| &it.command_config).find(|file| file.path == path);
+            let _ = self.config.set(Rc::new(match place {
+                Some(file) => Config::load(&path).with_context(|| file.place.clone())?,
+                None => Config::load(&path)?,
+            }));
         }
-        Ok(self.config.get())
+        Ok(self.config.get().map(Rc::as_ref))
     }
 
     /// Takes settings that came from flags, in place of a file's.
     pub fn use_config(&mut self, config: Config) -> Result<()> {
-        anyhow::ensure!(
+        ensure!(
             self.command_config.is_none(),
             "give either --command-config or the --sasl.* and --tls.* flags, not both"
         );
-        self.config = config.into();
+        self.config = Rc::new(config).into();
         Ok(())
     }
 
@@ -79,10 +169,15 @@ impl ClusterArgs {
         Ok(self.config()?.map(Config::bootstrap).transpose()?.flatten())
     }
 
-    /// The brokers that the command line names, by `-b` or in its properties file.
+    fn by_name(&self) -> Result<Option<Vec<Address>>> {
+        Ok(self.named()?.map(|named| named.bootstrap.clone()))
+    }
+
+    /// The brokers that the command line names: by `-b`, by name or in its properties file.
     pub fn on_command_line(&self) -> Result<Option<Vec<Address>>> {
         match (&self.bootstrap_server, &self.command_config) {
             (Some(list), _) => Ok(Some(Address::list(list)?)),
+            _ if self.has_flag() => self.by_name(),
             (None, Some(_)) => self.in_file(),
             (None, None) => Ok(None),
         }
@@ -90,13 +185,13 @@ impl ClusterArgs {
 
     /// Whether a variable names a cluster, or a file that may.
     pub fn is_in_environment(&self) -> bool {
-        [BOOTSTRAP_VARIABLE, COMMAND_CONFIG_VARIABLE]
+        [BOOTSTRAP_VARIABLE, CLUSTER_VARIABLE, COMMAND_CONFIG_VARIABLE]
             .into_iter()
             .any(|name| variable(name).is_some())
     }
 
     pub fn bootstrap(&self) -> Result<Option<Vec<Address>>> {
-        match (self.on_command_line()?, variable(BOOTSTRAP_VARIABLE)) {
+        match (self.on_command_line()?.or(self.by_name()?), variable(BOOTSTRAP_VARIABLE)) {
             (Some(list), _) => Ok(Some(list)),
             (None, Some(list)) => Ok(Some(Address::list(&list)?)),
             (None, None) => self.in_file(),
@@ -124,14 +219,23 @@ impl ClusterArgs {
 
     /// A Kerberos login may start the process again here, so call it before reading any pipe.
     pub fn settings(&self) -> Result<Settings> {
+        let settings = self.read_settings()?;
+        let files = [self.config_path()?, self.jaas_file(), self.clusters_path()];
+        environment::ensure(settings.identity.environment(), &files)?;
+        let _ = self.identity.set(Arc::clone(&settings.identity));
+        Ok(settings)
+    }
+
+    fn jaas_file(&self) -> Option<PathBuf> {
+        self.jaas_config.clone().or_else(|| java_option("java.security.auth.login.config"))
+    }
+
+    fn read_settings(&self) -> Result<Settings> {
         let Some(bootstrap) = self.bootstrap()? else {
             bail!("no cluster is named: give -b HOST:PORT, or set {BOOTSTRAP_VARIABLE}");
         };
         let extras = Extras {
-            jaas_file: self
-                .jaas_config
-                .clone()
-                .or_else(|| java_option("java.security.auth.login.config")),
+            jaas_file: self.jaas_file(),
             krb5_file: java_option("java.security.krb5.conf")
                 .filter(|_| variable("KRB5_CONFIG").is_none()),
             token_command: self.token_command.clone().filter(|command| !command.is_empty()),
@@ -145,16 +249,11 @@ impl ClusterArgs {
             }
             None => Settings::new(bootstrap),
         };
-        environment::ensure(
-            settings.identity.environment(),
-            &[self.config_path(), extras.jaas_file],
-        )?;
-        let _ = self.identity.set(Arc::clone(&settings.identity));
         Ok(Settings { timeout: self.request_timeout.or(settings.timeout), ..settings })
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

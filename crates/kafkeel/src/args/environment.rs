@@ -7,8 +7,10 @@ use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use kafkeel_client::Identity;
 
 /// Returns only if `variables` are set already, or on failure. `files` have been read so far.
 pub fn ensure(variables: &[(&str, String)], files: &[Option<PathBuf>]) -> Result<()> {
@@ -26,6 +28,19 @@ pub fn ensure(variables: &[(&str, String)], files: &[Option<PathBuf>]) -> Result
         );
     }
     match start_again(variables).context("kafkeel cannot start again with its Kerberos settings")? {}
+}
+
+/// The same for several logins, which share the one environment.
+pub fn ensure_all(logins: &[Arc<Identity>], files: &[Option<PathBuf>]) -> Result<()> {
+    let mut needs = logins.iter().map(|login| login.environment()).filter(|it| !it.is_empty());
+    let first = needs.next().unwrap_or_default();
+    if needs.any(|other| other != first) {
+        bail!(
+            "these clusters have different Kerberos logins, and a process can have only one. Run \
+             a kafkeel serve for each login"
+        );
+    }
+    ensure(first, files)
 }
 
 fn start_again(variables: &[(&str, String)]) -> std::io::Result<Infallible> {

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod environment;
+mod named;
 mod topics;
 
 use std::collections::BTreeSet;
@@ -15,7 +16,7 @@ use kafkeel_core::model::BrokerId;
 use kafkeel_core::producers::Thresholds;
 use kafkeel_formats::units;
 
-pub use cluster::ClusterArgs;
+pub use cluster::{ClusterArgs, variable};
 pub use topics::TopicFilter;
 use topics::{Patterns, patterns};
 

@@ -1,11 +1,16 @@
 //! What `serve` remembers, in SQLite. One file may hold several clusters, and serve several processes.
 
+mod addresses;
 mod disks;
+mod events;
 mod health;
 mod series;
+mod store;
 mod topics;
 mod traffic;
+mod webhooks;
 
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -16,10 +21,15 @@ use clap::Args;
 use kafkeel_core::model::{Snapshot, Timestamp};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 
-pub use health::{Counts, PastEvent, counts};
+pub use events::{NewEvent, PastEvent};
+pub use health::{Counts, counts};
+pub use series::{PastLag, ROW_MS as SERIES_ROW_MS};
+pub use store::{Claim, Store, sha256};
+pub use traffic::ROW_MS as TOPIC_ROW_MS;
 
 /// Each takes the file to the next version. None may ever be edited.
-const MIGRATIONS: [&str; 2] = [include_str!("v1.sql"), include_str!("v2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("v1.sql"), include_str!("v2.sql"), include_str!("v3.sql")];
 /// `keel`, which tells our files from other SQLite files.
 const APPLICATION_ID: i32 = 0x6b65_656c;
 const BUSY_PATIENCE: Duration = Duration::from_secs(2);
@@ -77,30 +87,46 @@ impl ClusterKey {
     pub fn of(snapshot: &Snapshot) -> Self {
         Self(snapshot.cluster_id.clone().unwrap_or_default())
     }
+
+    pub fn new(id: &str) -> Self {
+        Self(id.to_owned())
+    }
+
+    /// Empty for a cluster that does not tell it.
+    pub fn id(&self) -> &str {
+        &self.0
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self != other && !self.0.is_empty() && !other.0.is_empty()
+    }
+}
+
+/// A sound database that this kafkeel must not write to.
+#[derive(Debug)]
+struct NotOurs(String);
+
+impl fmt::Display for NotOurs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 fn millis(span: Duration) -> i64 {
     i64::try_from(span.as_millis()).unwrap_or(i64::MAX)
 }
 
+/// A query for the times of cluster `?1` in `table` since `?2`. With it, the rows of one group or
+/// topic are looked up, and those of all the others are not read.
+fn each_time(table: &str) -> String {
+    let first = format!("SELECT min(at_ms) FROM {table} WHERE cluster = ?1 AND at_ms");
+    format!(
+        "WITH RECURSIVE times(at) AS (SELECT ({first} >= ?2) UNION ALL \
+         SELECT ({first} > at) FROM times WHERE at IS NOT NULL) SELECT at FROM times"
+    )
+}
+
 impl History {
-    pub fn create(path: &Path) -> Result<Self> {
-        let open = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            Self::migrate(Connection::open(path)?)
-        };
-        open().with_context(|| {
-            format!(
-                "cannot keep the history in {} (give --history FILE, or --no-history)",
-                path.display()
-            )
-        })
-    }
-
-    pub fn in_memory() -> Result<Self> {
-        Self::migrate(Connection::open_in_memory()?)
-    }
-
     fn read(path: &Path) -> Result<Self> {
         let open = || {
             ensure!(path.exists(), "there is no such file. kafkeel serve makes it");
@@ -155,6 +181,8 @@ impl History {
                     params![name, oldest],
                 )?;
             }
+            let forget = "DELETE FROM addresses WHERE cluster = ?1 AND watched_ms < ?2";
+            change.execute(forget, params![name, oldest])?;
             let forget = "UPDATE clusters SET topics_from_ms = NULL, topics_until_ms = NULL WHERE cluster = ?1 AND topics_until_ms < ?2";
             if change.execute(forget, params![name, oldest])? > 0 {
                 change.execute("DELETE FROM topics WHERE cluster = ?1", [name])?;
@@ -171,11 +199,14 @@ fn version(connection: &Connection) -> Result<usize> {
     match usize::try_from(number("PRAGMA user_version")?) {
         _ if is_new => Ok(0),
         _ if number("PRAGMA application_id")? != APPLICATION_ID => {
-            bail!("it is another program's database")
+            bail!(NotOurs("it is another program's database".to_owned()))
         }
         Ok(version) if version <= MIGRATIONS.len() => Ok(version),
         _ => {
-            bail!("a later kafkeel wrote it, and this one reads up to version {}", MIGRATIONS.len())
+            let latest = MIGRATIONS.len();
+            bail!(NotOurs(format!(
+                "a later kafkeel wrote it, and this one reads up to version {latest}"
+            )))
         }
     }
 }

@@ -4,33 +4,39 @@ use anyhow::Result;
 use kafkeel_core::load::BrokerRow;
 use kafkeel_core::model::Timestamp;
 use rusqlite::{TransactionBehavior, params};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{ClusterKey, History};
+use super::{ClusterKey, History, each_time};
 use crate::render::instant;
 use crate::report::lag::GroupRow;
 
-const ROW_MS: i64 = 5 * 60_000;
+pub const ROW_MS: i64 = 5 * 60_000;
 
 /// This and the next are the rows of the API.
 #[derive(Serialize)]
 pub struct PastTraffic {
-    time: String,
-    broker: i32,
-    bytes_in_per_second: Option<f64>,
-    bytes_out_per_second: Option<f64>,
+    #[serde(rename = "time", serialize_with = "as_instant")]
+    pub at: Timestamp,
+    pub broker: i32,
+    pub bytes_in_per_second: Option<f64>,
+    pub bytes_out_per_second: Option<f64>,
     leader_bytes_in_per_second: Option<f64>,
-    is_lower_bound: bool,
+    pub is_lower_bound: bool,
 }
 
 #[derive(Serialize)]
 pub struct PastLag {
-    time: String,
-    status: String,
-    lag: Option<i64>,
-    is_lower_bound: bool,
-    read_records_per_second: Option<f64>,
-    write_records_per_second: Option<f64>,
+    #[serde(rename = "time", serialize_with = "as_instant")]
+    pub at: Timestamp,
+    pub status: String,
+    pub lag: Option<i64>,
+    pub is_lower_bound: bool,
+    pub read_records_per_second: Option<f64>,
+    pub write_records_per_second: Option<f64>,
+}
+
+fn as_instant<S: Serializer>(at: &Timestamp, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(&instant(*at))
 }
 
 impl History {
@@ -96,7 +102,7 @@ impl History {
         let mut query = self.0.prepare_cached(query)?;
         let rows = query.query_map(params![cluster.0, since.0], |row| {
             Ok(PastTraffic {
-                time: instant(Timestamp(row.get(0)?)),
+                at: Timestamp(row.get(0)?),
                 broker: row.get(1)?,
                 bytes_in_per_second: row.get(2)?,
                 bytes_out_per_second: row.get(3)?,
@@ -113,12 +119,14 @@ impl History {
         group: &str,
         since: Timestamp,
     ) -> Result<Vec<PastLag>> {
-        let query = "SELECT at_ms, status, lag, is_lower_bound, read_records, write_records \
-            FROM lag WHERE cluster = ?1 AND at_ms >= ?2 AND group_id = ?3 ORDER BY at_ms";
-        let mut query = self.0.prepare_cached(query)?;
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT at_ms, status, lag, is_lower_bound, read_records, write_records \
+             FROM lag WHERE cluster = ?1 AND at_ms IN ({}) AND group_id = ?3 ORDER BY at_ms",
+            each_time("lag")
+        ))?;
         let rows = query.query_map(params![cluster.0, since.0, group], |row| {
             Ok(PastLag {
-                time: instant(Timestamp(row.get(0)?)),
+                at: Timestamp(row.get(0)?),
                 status: row.get(1)?,
                 lag: row.get(2)?,
                 is_lower_bound: row.get(3)?,

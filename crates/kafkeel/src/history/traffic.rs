@@ -10,9 +10,9 @@ use kafkeel_core::model::{PartitionId, Snapshot, Timestamp};
 use kafkeel_core::words;
 use rusqlite::{OptionalExtension, TransactionBehavior, params};
 
-use super::{ClusterKey, History, millis, version};
+use super::{ClusterKey, History, each_time, millis, version};
 
-const ROW_MS: i64 = 3_600_000;
+pub const ROW_MS: i64 = 3_600_000;
 const FIRST_VERSION_WITH_TRAFFIC: usize = 2;
 
 /// The partition, the milliseconds in which it was unknown, and its records in, bytes in and bytes out.
@@ -72,6 +72,34 @@ impl History {
             ])?;
         }
         Ok(change.commit()?)
+    }
+
+    /// One topic's mean bytes in and out per second in each hour, oldest first.
+    pub fn topic_traffic(
+        &self,
+        cluster: &ClusterKey,
+        topic: &str,
+        since: Timestamp,
+    ) -> Result<Vec<(Timestamp, [PerSecond; 2])>> {
+        let mut query = self.0.prepare_cached(&format!(
+            "SELECT at_ms, sampled_ms, in_is_lower_bound, out_is_lower_bound, partitions \
+             FROM traffic WHERE cluster = ?1 AND at_ms IN ({}) AND topic = ?3 ORDER BY at_ms",
+            each_time("traffic")
+        ))?;
+        let rows = query.query_map(params![cluster.0, since.0, topic], |row| {
+            <(i64, i64, bool, bool, String)>::try_from(row)
+        })?;
+        let hour = |row: rusqlite::Result<(i64, i64, bool, bool, String)>| {
+            let (at, sampled_ms, in_is_bound, out_is_bound, saved) = row?;
+            let entries = entries(&saved)?;
+            let has_gaps = entries.values().any(|entry| entry.1 > 0);
+            let rate = |amount: fn(&Entry) -> f64, is_bound: bool| {
+                let sum = entries.values().map(amount).fold(0.0, |sum, one| sum + one);
+                PerSecond::new(sum * 1000.0 / sampled_ms as f64).bounded_if(is_bound || has_gaps)
+            };
+            Ok((Timestamp(at), [rate(|it| it.3, in_is_bound), rate(|it| it.4, out_is_bound)]))
+        };
+        rows.map(hour).collect()
     }
 
     /// The traffic of the time up to `snapshot`, which must have been recorded.

@@ -9,7 +9,7 @@ use anyhow::{Error, Result};
 use kafkeel_client::{NoBroker, Reader, Settings, now};
 use kafkeel_core::model::{Needs, Timestamp};
 use kafkeel_core::{series, words};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use super::progress_bar;
 use crate::args::TopicFilter;
@@ -46,6 +46,8 @@ pub struct Poller {
     pub looks: Looks,
     /// Pollers that share this take turns, so that each reuses the memory that the last has freed.
     pub turn: Arc<Mutex<()>>,
+    /// Ends the pause before the next look.
+    pub wake: Arc<Notify>,
 }
 
 pub struct Poll {
@@ -65,8 +67,8 @@ impl Poll {
 
 impl Poller {
     pub fn new(settings: Settings, companions: Companions, needs: Needs, looks: Looks) -> Self {
-        let (topics, turn) = Default::default();
-        Self { settings, companions, topics, needs, looks, turn }
+        let (topics, turn, wake) = Default::default();
+        Self { settings, companions, topics, needs, looks, turn, wake }
     }
 
     /// Hands each look to `take`, which gives the pause before the next one, or the result.
@@ -85,7 +87,10 @@ impl Poller {
                 ControlFlow::Break(result) => return result,
                 ControlFlow::Continue(pause) => {
                     drop(turn);
-                    tokio::time::sleep(pause).await;
+                    tokio::select! {
+                        () = tokio::time::sleep(pause) => {}
+                        () = self.wake.notified() => {}
+                    }
                 }
             }
         }

@@ -14,9 +14,9 @@ use kafkeel_core::load::Period;
 use kafkeel_core::model::{BrokerId, Timestamp};
 use serde_json::{Value, json};
 
-use super::Server;
 use super::facts::{Facts, Part};
-use super::http::streamed;
+use super::stream::streamed;
+use super::watched::{All, Watched, worst_first};
 use crate::history::{ClusterKey, History};
 use crate::render::style::Page;
 use crate::render::{self, instant};
@@ -25,7 +25,7 @@ use crate::source::cluster_name;
 
 const JSON_TYPE: &str = "application/json";
 
-type Shared = State<Arc<Server>>;
+type Shared = State<Arc<Watched>>;
 /// The error is a status and its reason.
 type Answer = Result<Response, Refusal>;
 
@@ -41,16 +41,16 @@ fn not_found(why: &str) -> Refusal {
     Refusal(StatusCode::NOT_FOUND, why.to_owned())
 }
 
-pub(super) fn router() -> Router<Arc<Server>> {
+pub(super) fn router() -> Router<Arc<Watched>> {
     let of_facts = |answer: fn(&Facts) -> Answer| {
-        get(async move |State(server): Shared| answer(&server.facts()))
+        get(async move |State(watched): Shared| answer(&watched.facts()))
     };
     Router::new()
         .route("/status", of_facts(status))
-        .route("/health", get(async |State(server): Shared| health(server, None)))
+        .route("/health", get(async |State(watched): Shared| health(watched, None)))
         .route(
             "/topics/{name}",
-            get(async |State(server): Shared, Path(name)| health(server, Some(name))),
+            get(async |State(watched): Shared, Path(name)| health(watched, Some(name))),
         )
         .route("/brokers/{id}", get(broker))
         .route("/disks", of_facts(|facts| Ok(ready(fresh(&facts.disks, facts)?.json.clone()))))
@@ -59,6 +59,7 @@ pub(super) fn router() -> Router<Arc<Server>> {
             of_facts(|facts| Ok(ready(fresh(&facts.transactions, facts)?.json.clone()))),
         )
         .route("/producers", of_facts(producers))
+        .route("/probe", of_facts(probe))
         .route("/readers", of_facts(readers))
         .route("/lag", get(lag))
         .route("/groups", of_facts(groups))
@@ -70,9 +71,29 @@ pub(super) fn router() -> Router<Arc<Server>> {
         .fallback(async || {
             not_found(
                 "there are status, health, topics/NAME, brokers/ID, disks, load, load/history, lag, \
-                 groups, groups/ID, readers, transactions, producers, events and counters",
+                 groups, groups/ID, readers, transactions, producers, probe, events and counters",
             )
         })
+}
+
+/// Where there are several clusters. Each has the rest under `/clusters/NAME/api/v1`.
+pub(super) fn router_of_all() -> Router<All> {
+    Router::new().route("/clusters", get(clusters)).fallback(async || {
+        not_found("there is clusters. Each cluster has its own API under /clusters/NAME/api/v1")
+    })
+}
+
+async fn clusters(State(all): State<All>) -> Response {
+    let rows = worst_first(&all).into_iter().map(|(watched, facts, findings)| {
+        json!({
+            "name": watched.label(),
+            "cluster_id": facts.cluster.as_ref().map(ClusterKey::id),
+            "is_up": facts.health().is_some(),
+            "verdict": render::json::verdict(Verdict::of(&findings)),
+            "findings": render::json::findings(&findings),
+        })
+    });
+    document(json!({"clusters": Vec::from_iter(rows)}))
 }
 
 fn fresh<T>(part: &Part<T>, facts: &Facts) -> Result<Arc<T>, Refusal> {
@@ -109,17 +130,17 @@ fn status(facts: &Facts) -> Answer {
 }
 
 /// Of one topic, every partition is listed.
-fn health(server: Arc<Server>, topic: Option<String>) -> Answer {
-    let facts = server.facts();
-    let observed = server.observed(&*fresh(&facts.health, &facts)?);
+fn health(watched: Arc<Watched>, topic: Option<String>) -> Answer {
+    let facts = watched.facts();
+    let observed = watched.observed(&*fresh(&facts.health, &facts)?);
     if topic
         .as_ref()
-        .is_some_and(|name| !facts.has_topic(name) || !server.config.check.topics.accepts(name))
+        .is_some_and(|name| !facts.has_topic(name) || !watched.config.check.topics.accepts(name))
     {
         return Err(not_found("there is no such topic"));
     }
     Ok(streamed(JSON_TYPE, move |out| {
-        let check = &server.config.check;
+        let check = &watched.config.check;
         let found = topic
             .as_ref()
             .map_or_else(|| check.run(&observed), |name| check.run_on_topic(&observed, name));
@@ -132,8 +153,8 @@ fn health(server: Arc<Server>, topic: Option<String>) -> Answer {
     }))
 }
 
-async fn broker(State(server): Shared, Path(id): Path<String>) -> Answer {
-    let (facts, id) = (server.facts(), id.parse().ok().map(BrokerId));
+async fn broker(State(watched): Shared, Path(id): Path<String>) -> Answer {
+    let (facts, id) = (watched.facts(), id.parse().ok().map(BrokerId));
     let found = fresh(&facts.health, &facts)?;
     let load = found.brokers.iter().find(|load| Some(load.id) == id);
     let load = load.ok_or_else(|| not_found("there is no such broker"))?;
@@ -170,6 +191,20 @@ fn producers(facts: &Facts) -> Answer {
     Ok(ready(fresh(facts.producers.as_ref().ok_or_else(off)?, facts)?.json.clone()))
 }
 
+fn probe(facts: &Facts) -> Answer {
+    let off = || not_found("the probe is off: start with --probe, or set probe = true");
+    let found = fresh(facts.probe.as_ref().ok_or_else(off)?, facts)?;
+    let source = facts.cluster().map(cluster_name).unwrap_or_default();
+    Ok(streamed(JSON_TYPE, move |out| {
+        report::probe::json(
+            &mut Page::without_terminal(out),
+            &source,
+            &found.report,
+            &found.findings,
+        )
+    }))
+}
+
 fn too_soon() -> Refusal {
     Refusal(StatusCode::SERVICE_UNAVAILABLE, "it takes two looks to tell".to_owned())
 }
@@ -180,28 +215,23 @@ fn load(facts: &Facts) -> Answer {
 
 /// Reads the last day of the cluster's history.
 fn past<T>(
-    server: &Server,
+    watched: &Watched,
     read: impl FnOnce(&History, &ClusterKey, Timestamp) -> anyhow::Result<T>,
 ) -> Result<T, Refusal> {
     let unavailable = |why: &str| Refusal(StatusCode::SERVICE_UNAVAILABLE, why.to_owned());
-    let facts = server.facts();
-    let health = facts
-        .health
-        .last
-        .as_ref()
-        .ok_or_else(|| unavailable("the cluster has not answered yet"))?;
-    let (cluster, since) = (ClusterKey::of(&health.snapshot), facts.now.minus(Period::DEFAULT));
-    server
-        .with_history(|history| read(history, &cluster, since))
+    let facts = watched.facts();
+    let cluster = facts.cluster.ok_or_else(|| unavailable("the cluster has not answered yet"))?;
+    watched
+        .read(|history| read(history, &cluster, facts.now.minus(Period::DEFAULT)))
         .ok_or_else(|| unavailable("the history cannot be read"))
 }
 
-async fn past_load(State(server): Shared) -> Answer {
-    Ok(document(json!({"brokers": past(&server, History::past_traffic)?})))
+async fn past_load(State(watched): Shared) -> Answer {
+    Ok(document(json!({"brokers": past(&watched, History::past_traffic)?})))
 }
 
-async fn group(State(server): Shared, Path(id): Path<String>) -> Answer {
-    let facts = server.facts();
+async fn group(State(watched): Shared, Path(id): Path<String>) -> Answer {
+    let facts = watched.facts();
     let found = fresh(&facts.consumers, &facts)?;
     let row = found.groups.iter().find(|group| group.id == id);
     let row = row.ok_or_else(|| not_found("there is no such group"))?;
@@ -209,7 +239,7 @@ async fn group(State(server): Shared, Path(id): Path<String>) -> Answer {
         "group": row.id,
         "lag": row.total.lag,
         "is_lower_bound": row.total.is_lower_bound,
-        "history": past(&server, |history, cluster, since| history.past_lag(cluster, &id, since))?,
+        "history": past(&watched, |history, cluster, since| history.past_lag(cluster, &id, since))?,
     });
     Ok(document(report::lag::json::with_trend(fields, Some(&row.trend))))
 }
@@ -218,11 +248,11 @@ fn readers(facts: &Facts) -> Answer {
     Ok(ready(fresh(&facts.consumers, facts)?.readers.as_ref().ok_or_else(too_soon)?.json.clone()))
 }
 
-async fn lag(State(server): Shared) -> Answer {
-    let facts = server.facts();
+async fn lag(State(watched): Shared) -> Answer {
+    let facts = watched.facts();
     let found = fresh(&facts.consumers, &facts)?;
     Ok(streamed(JSON_TYPE, move |out| {
-        let lag = server.config.lag(&found.snapshot).map_err(io::Error::other)?;
+        let lag = watched.config.lag(&found.snapshot).map_err(io::Error::other)?;
         report::lag::json::write(out, &cluster_name(&found.snapshot), &lag, Some(&found.judged))
     }))
 }

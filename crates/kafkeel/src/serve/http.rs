@@ -1,66 +1,40 @@
 //! The routes. Whatever takes time to render does so off the thread that accepts requests.
 
-use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use axum::Router;
-use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
-use axum::routing::get;
-use tokio::sync::mpsc;
+use axum::http::{HeaderValue, StatusCode, Uri, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{MethodRouter, get};
 
-use super::{Server, api, metrics, page};
+use super::page::{self, Query, View};
+use super::stream::streamed;
+use super::{All, Watched, api, metrics};
 
-const CHUNK_BYTES: usize = 256 * 1024;
-/// A reply may hold an old look in memory, so a client that stops reading is dropped.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
 const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// Even a name that slipped past the escaping could then run nothing and load nothing.
 const POLICY: &str =
     "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:";
 
-type Shared = State<Arc<Server>>;
+type Shared = State<Arc<Watched>>;
 
-pub(super) fn router(server: &Arc<Server>) -> Result<Router> {
-    let asset = |kind: &'static str, text: &'static str| {
-        get(async move || ([(header::CONTENT_TYPE, kind)], text))
+pub(super) fn router(all: &All, metrics_path: Option<&str>) -> Result<Router> {
+    let mut router = match &all[..] {
+        [only] if !only.is_listed => of_cluster(only),
+        _ => of_list(all),
     };
-    let mut router = Router::new()
-        .route("/", get(async |State(server): Shared| html(server, page::overview).await))
-        .route("/topics", get(async |State(server): Shared| html(server, page::topics).await))
-        .route("/groups", get(async |State(server): Shared| html(server, page::groups).await))
-        .route(
-            "/topics/{name}",
-            get(async |State(server): Shared, Path(name): Path<String>| {
-                html(server, move |server| page::topic(server, &name)).await
-            }),
-        )
-        .route(
-            "/brokers/{id}",
-            get(async |State(server): Shared, Path(id): Path<i32>| {
-                html(server, move |server| page::broker(server, id)).await
-            }),
-        )
-        .nest("/api/v1", api::router())
-        .route("/metrics", get(scrape))
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(readiness))
-        .route("/page.css", asset("text/css; charset=utf-8", include_str!("page/page.css")))
-        .route("/page.js", asset("text/javascript; charset=utf-8", include_str!("page/page.js")));
-    if let Some(path) = server.config.metrics_path.as_deref().filter(|path| *path != "/metrics") {
+    if let Some(path) = metrics_path.filter(|path| *path != "/metrics") {
+        const TAKEN: [&str; 9] =
+            ["", "topics", "groups", "brokers", "events", "clusters", "api", "healthz", "readyz"];
         let is_plain = path.starts_with('/')
             && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_".contains(c));
-        let is_free = !["", "topics", "groups", "brokers", "api", "healthz", "readyz"]
-            .contains(&path.split('/').nth(1).unwrap_or(""));
         ensure!(
-            is_plain && is_free,
+            is_plain && !TAKEN.contains(&path.split('/').nth(1).unwrap_or("")),
             "--web.telemetry-path must be a path that is not in use, such as /kafka/metrics"
         );
-        router = router.route(path, get(scrape));
+        router = router.route(path, scrape(Arc::clone(all)));
     }
     let guard = async |mut response: Response| {
         let headers = [
@@ -76,23 +50,79 @@ pub(super) fn router(server: &Arc<Server>) -> Result<Router> {
     let router = router.fallback(async || {
         (StatusCode::NOT_FOUND, "There is no such page. See /, /metrics and /api/v1/status.\n")
     });
-    Ok(router.layer(axum::middleware::map_response(guard)).with_state(Arc::clone(server)))
+    Ok(router.layer(axum::middleware::map_response(guard)))
 }
 
-async fn readiness(State(server): Shared) -> (StatusCode, String) {
-    let facts = server.facts();
-    match facts.health.freshness.trouble(facts.now) {
-        Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
+fn of_list(all: &All) -> Router {
+    let front = async |State(all): State<All>| html(move || page::clusters(&all)).await;
+    let router = Router::new().route("/", get(front)).nest("/api/v1", api::router_of_all());
+    let mut router = router.with_state(Arc::clone(all)).merge(common(Arc::clone(all)));
+    for (name, watched) in all.iter().filter_map(|watched| Some((watched.label()?, watched))) {
+        // Links are relative, so the slash matters.
+        let with_slash = Redirect::permanent(&format!("{name}/"));
+        router = router
+            .route(&format!("/clusters/{name}"), get(async move || with_slash))
+            .nest(&format!("/clusters/{name}/"), of_cluster(watched));
+    }
+    router
+}
+
+fn of_cluster(watched: &Arc<Watched>) -> Router {
+    let plain = |make: fn(&Watched, &Query) -> View| {
+        get(async move |State(watched): Shared, uri: Uri| {
+            html(move || make(&watched, &Query::of(&uri))).await
+        })
+    };
+    let named = |make: fn(&Watched, &Query, &str) -> View| {
+        get(async move |State(watched): Shared, Path(name): Path<String>, uri: Uri| {
+            html(move || make(&watched, &Query::of(&uri), &name)).await
+        })
+    };
+    Router::new()
+        .route("/", plain(page::overview))
+        .route("/topics", plain(page::topics))
+        .route("/groups", plain(page::groups))
+        .route("/events", plain(page::events))
+        .route("/topics/{name}", named(page::topic))
+        .route("/brokers/{id}", named(page::broker))
+        .route("/groups/{id}", named(page::group))
+        .route("/groups/", plain(page::group_in_query))
+        .nest("/api/v1", api::router())
+        .with_state(Arc::clone(watched))
+        .merge(common(Arc::new([Arc::clone(watched)])))
+}
+
+fn common(all: All) -> Router {
+    let asset = |kind: &'static str, text: &'static str| {
+        get(async move || ([(header::CONTENT_TYPE, kind)], text))
+    };
+    Router::new()
+        .route("/metrics", scrape(Arc::clone(&all)))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(async move || readiness(&all)))
+        .route("/page.css", asset("text/css; charset=utf-8", include_str!("page/page.css")))
+        .route("/page.js", asset("text/javascript; charset=utf-8", include_str!("page/page.js")))
+}
+
+/// One dead cluster must not take the others' pages out of service.
+fn readiness(all: &All) -> (StatusCode, String) {
+    let troubles = all.iter().map(|watched| {
+        let (facts, name) = (watched.facts(), watched.label().map(|name| format!("{name}: ")));
+        Some(format!(
+            "{}{}\n",
+            name.unwrap_or_default(),
+            facts.health.freshness.trouble(facts.now)?
+        ))
+    });
+    match troubles.collect() {
+        Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why),
         None => (StatusCode::OK, "ok\n".to_owned()),
     }
 }
 
-async fn html(
-    server: Arc<Server>,
-    make: impl FnOnce(&Server) -> page::View + Send + 'static,
-) -> Response {
+async fn html(make: impl FnOnce() -> View + Send + 'static) -> Response {
     let render = move || {
-        let view = make(&server);
+        let view = make();
         let status = if view.is_missing { StatusCode::NOT_FOUND } else { StatusCode::OK };
         askama::Template::render(&view).map(|text| (status, Html(text)))
     };
@@ -102,56 +132,6 @@ async fn html(
     }
 }
 
-async fn scrape(State(server): Shared) -> Response {
-    streamed(METRICS_TYPE, move |out| metrics::write(out, &server.config, &server.facts()))
-}
-
-/// A reply may take 100 MB, so it is sent as it is written.
-pub(super) fn streamed(
-    kind: &'static str,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
-) -> Response {
-    let (sender, receiver) = mpsc::channel(2);
-    let mut out = BufWriter::with_capacity(
-        CHUNK_BYTES,
-        Chunks { sender, runtime: tokio::runtime::Handle::current() },
-    );
-    tokio::task::spawn_blocking(move || {
-        if write(&mut out).and_then(|()| out.flush()).is_ok() {
-            let _ = out.get_mut().send(None);
-        }
-        // What could not be sent must not be tried again when it is dropped.
-        drop(out.into_parts());
-    });
-    // A reply that breaks off must not look whole, so only `None` from the writer ends it well.
-    let chunks = futures_util::stream::try_unfold(receiver, async |mut receiver| {
-        match receiver.recv().await {
-            Some(chunk) => Ok(chunk.map(|chunk| (chunk, receiver))),
-            None => Err(io::Error::other("the reply broke off")),
-        }
-    });
-    ([(header::CONTENT_TYPE, kind)], Body::from_stream(chunks)).into_response()
-}
-
-struct Chunks {
-    sender: mpsc::Sender<Option<Bytes>>,
-    runtime: tokio::runtime::Handle,
-}
-
-impl Chunks {
-    fn send(&self, chunk: Option<Bytes>) -> io::Result<()> {
-        self.runtime
-            .block_on(self.sender.send_timeout(chunk, CLIENT_PATIENCE))
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-}
-
-impl Write for Chunks {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.send(Some(Bytes::copy_from_slice(bytes))).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+fn scrape(all: All) -> MethodRouter {
+    get(async move || streamed(METRICS_TYPE, move |out| metrics::write(out, &all)))
 }

@@ -1,4 +1,4 @@
-//! Collectors poll the cluster and publish facts. Requests read those, and never reach a broker.
+//! Collectors poll each cluster and publish facts. Requests read those, and never reach a broker.
 
 mod api;
 mod collect;
@@ -6,6 +6,10 @@ mod facts;
 mod http;
 mod metrics;
 mod page;
+mod parts;
+mod stream;
+mod watched;
+mod webhook;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,14 +22,19 @@ use kafkeel_core::load::{self, Traffic};
 use kafkeel_core::model::{Snapshot, Unknown};
 use regex::Regex;
 
-use crate::history::History;
+pub use webhook::Webhook;
+
+use crate::history::Store;
 use crate::meters::MetricsUrl;
-use crate::report::health::{Check, Summary};
-use crate::source::{Companions, Observed};
+use crate::render;
+use crate::report::health::Check;
+use crate::source::Companions;
 use crate::web::Web;
-use facts::Facts;
+use watched::{All, Watched};
 
 pub struct Config {
+    /// As `clusters.toml` has it.
+    pub name: Option<String>,
     pub settings: Settings,
     pub companions: Companions,
     pub meters: Option<MetricsUrl>,
@@ -34,7 +43,8 @@ pub struct Config {
     pub check: Check,
     pub groups: GroupFilter,
     pub retention: Duration,
-    pub metrics_path: Option<String>,
+    pub has_probe: bool,
+    pub webhook: Option<Webhook>,
     pub has_kafka_exporter: bool,
     pub has_jmx_exporter: bool,
     pub exporter_labels: BTreeMap<String, String>,
@@ -48,9 +58,17 @@ impl Config {
     }
 
     fn lag<'a>(&self, snapshot: &'a Snapshot) -> Result<lag::Report<'a>, Unknown> {
+        self.lag_of(snapshot, &|id| self.groups.accepts(id))
+    }
+
+    fn lag_of<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        group: &dyn Fn(&str) -> bool,
+    ) -> Result<lag::Report<'a>, Unknown> {
         let has_topic = |name: &str| self.check.topics.accepts(name);
         let topic = self.check.topics.is_set().then_some::<&dyn Fn(&str) -> bool>(&has_topic);
-        lag::assess(snapshot, lag::Scope { group: &|id| self.groups.accepts(id), topic })
+        lag::assess(snapshot, lag::Scope { group, topic })
     }
 }
 
@@ -62,6 +80,7 @@ pub struct Intervals {
     pub producers: Option<Duration>,
 }
 
+#[derive(Clone)]
 pub struct GroupFilter {
     pub include: Option<Regex>,
     pub exclude: Option<Regex>,
@@ -74,41 +93,31 @@ impl GroupFilter {
     }
 }
 
-struct Server {
-    config: Config,
-    facts: Mutex<Facts>,
-    history: Mutex<History>,
-}
-
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Server {
-    /// A copy, so that no request holds up a collector.
-    fn facts(&self) -> Facts {
-        let mut facts = lock(&self.facts).clone();
-        facts.now = kafkeel_client::now();
-        facts
-    }
-
-    /// The look behind `health`, to be judged again for its rows.
-    fn observed(&self, health: &Summary) -> Observed {
-        self.config.companions.without_capacities().observed(Arc::clone(&health.snapshot))
-    }
-
-    /// A history that fails is reported, and must not stop the watching.
-    fn with_history<T>(&self, work: impl FnOnce(&mut History) -> Result<T>) -> Option<T> {
-        let result = work(&mut lock(&self.history));
-        result.map_err(|error| lock(&self.facts).history_failed(format!("{error:#}"))).ok()
-    }
+/// What is watched, and so how it is served.
+pub enum Clusters {
+    One(Box<Config>),
+    /// Each has its name as a label, and its pages under `/clusters/NAME/`.
+    Named(Vec<Config>),
 }
 
 /// Returns when it is told to stop.
-pub fn run(config: Config, history: History, web: Web) -> Result<()> {
-    let facts = Mutex::new(Facts::new(&config));
-    let server = Arc::new(Server { config, facts, history: Mutex::new(history) });
-    let router = http::router(&server)?;
-    collect::start(&server)?;
+pub fn run(clusters: Clusters, store: &Store, metrics_path: Option<&str>, web: Web) -> Result<()> {
+    if let Some(why) = &store.failure {
+        render::note(&format!("{why}. It is left as it is, and the history stays in memory"));
+    }
+    let (configs, are_named) = match clusters {
+        Clusters::One(config) => (vec![*config], false),
+        Clusters::Named(configs) => (configs, true),
+    };
+    let all = configs
+        .into_iter()
+        .map(|config| Ok(Arc::new(Watched::new(config, store.for_cluster()?, are_named))));
+    let all: All = all.collect::<Result<_>>()?;
+    let router = http::router(&all, metrics_path)?;
+    all.iter().try_for_each(collect::start)?;
     web.serve(router)
 }

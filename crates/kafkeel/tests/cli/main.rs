@@ -21,6 +21,7 @@ mod misleading_input;
 mod missing_facts;
 #[cfg(feature = "aws")]
 mod msk;
+mod named_clusters;
 mod plan;
 mod producers;
 mod restart;

@@ -58,7 +58,11 @@ fn the_binary_makes_findings_only_about_itself() {
     let made = matches("kafkeel", r"Finding::(of|new)\([\w:]*");
     assert_eq!(
         Vec::from_iter(made.iter().map(|(_, call)| call)),
-        ["Finding::of(Code::HistoryFailed", "Finding::of(Code::NotFound"]
+        [
+            "Finding::of(Code::HistoryFailed",
+            "Finding::of(Code::WebhookFailed",
+            "Finding::of(Code::NotFound"
+        ]
     );
 }
 

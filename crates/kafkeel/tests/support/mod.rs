@@ -5,6 +5,7 @@
 
 pub mod balancer;
 pub mod browser;
+pub mod hook;
 pub mod raw_producer;
 mod running;
 pub mod served;
@@ -34,6 +35,7 @@ pub struct Run {
 pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kafkeel"));
     command.args(args).env_remove("KAFKEEL_BOOTSTRAP_SERVER").env_remove("KAFKEEL_COMMAND_CONFIG");
+    command.env_remove("KAFKEEL_CLUSTER");
     command.env("AWS_EC2_METADATA_DISABLED", "true");
     command.env_remove("KAFKEEL_TOKEN_COMMAND").env_remove("KAFKA_OPTS");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

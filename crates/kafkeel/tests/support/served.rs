@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 
@@ -13,6 +14,7 @@ pub type Series = BTreeMap<String, f64>;
 pub struct Served {
     pub child: Child,
     pub url: String,
+    log: Arc<Mutex<String>>,
 }
 
 impl Served {
@@ -25,18 +27,24 @@ impl Served {
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
         command.env_remove("KAFKEEL_COMMAND_CONFIG").env_remove("KAFKEEL_METRICS_URL");
+        command.env_remove("KAFKEEL_CLUSTER").env_remove("KAFKEEL_WEBHOOK");
         if !args.contains(&"--history") {
             command.arg("--no-history");
         }
-        let mut served = Self { child: command.spawn()?, url: String::new() };
-        let mut lines = BufReader::new(served.child.stderr.take().context("no pipe")?).lines();
-        let url = lines
-            .by_ref()
-            .map_while(Result::ok)
-            .find_map(|line| Some(line.split_once("serving on ")?.1.to_owned()));
-        served.url = url.context("it did not start")?;
-        std::thread::spawn(move || lines.count());
+        let mut served = Self { child: command.spawn()?, url: String::new(), log: Arc::default() };
+        let (pipe, log) = (served.child.stderr.take().context("no pipe")?, Arc::clone(&served.log));
+        let mut lines = BufReader::new(pipe).lines().map_while(Result::ok).inspect(move |line| {
+            log.lock().iter_mut().for_each(|log| **log += &format!("{line}\n"));
+        });
+        let url = lines.find_map(|line| Some(line.split_once("serving on ")?.1.to_owned()));
+        served.url = url.with_context(|| format!("it did not start: {}", served.log()))?;
+        std::thread::spawn(move || lines.for_each(drop));
         Ok(served)
+    }
+
+    /// Its standard error so far.
+    pub fn log(&self) -> String {
+        self.log.lock().map(|log| log.clone()).unwrap_or_default()
     }
 
     pub fn get(&self, path: &str) -> Result<(u16, String)> {

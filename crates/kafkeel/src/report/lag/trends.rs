@@ -83,8 +83,8 @@ fn behind(trend: &Trend) -> String {
 
 fn outlook(trend: &Trend) -> String {
     match (trend.catches_up_in, trend.overtaken_in) {
-        (Some(time), _) => format!("caught up in {}", duration(time)),
-        (_, Some(time)) => format!("data loss in {}", duration(time)),
+        (Some(time), _) => format!("caught up in {}", words::forecast(time)),
+        (_, Some(time)) => format!("data loss in {}", words::forecast(time)),
         _ if trend.is_retention_unknown => "?".to_owned(),
         _ => "-".to_owned(),
     }

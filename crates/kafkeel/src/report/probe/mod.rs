@@ -44,7 +44,7 @@ pub fn write(
     })
 }
 
-fn milliseconds(time: Option<Duration>) -> String {
+pub fn milliseconds(time: Option<Duration>) -> String {
     time.map_or_else(|| "-".to_owned(), |time| format!("{:.1} ms", time.as_secs_f64() * 1000.0))
 }
 

@@ -8,40 +8,42 @@ use kafkeel_core::model::{Needs, Snapshot};
 use kafkeel_core::producers::{self, Census, Thresholds, Writers};
 
 use super::rendered;
-use crate::monitor::{Looks, Poll};
+use crate::monitor::{Looks, Poll, Poller};
 use crate::report;
-use crate::serve::Server;
-use crate::serve::facts::Producers;
+use crate::serve::Watched;
+use crate::serve::parts::Producers;
 use crate::source::cluster_name;
 
 const TOPICS_KEPT: usize = 20;
 
-pub(super) async fn run(server: &Server, interval: Duration) {
+pub(super) async fn run(watched: &Watched, interval: Duration) {
     let mut earlier: Option<Census> = None;
     let take = async |poll: Poll, reader: &Reader| {
+        let poll = watched.of_this_cluster(poll);
         let found = async {
-            let (snapshot, cap) = (poll.answer?.snapshot, server.config.entry_cap);
+            let (snapshot, cap) = (poll.answer?.snapshot, watched.config.entry_cap);
             // A broker's count is of all its topics, whichever are watched.
             let census = Census::new(now(), earlier.as_ref(), false);
             let census = reader.count_producers(&snapshot, &|_| true, cap, census).await;
-            let found = judge(server, &snapshot, &census, earlier.as_ref());
+            let found = judge(watched, &snapshot, &census, earlier.as_ref());
             earlier = Some(census);
             found
         };
-        server.publish(|facts| facts.producers.as_mut(), found.await, poll.began, interval)
+        watched.publish(|facts| facts.producers.as_mut(), found.await, poll.began, interval)
     };
     let needs = Needs { without_configs: true, ..Needs::default() };
-    server.poller(needs, Looks::Thorough).run(take).await;
+    let wake = watched.facts().producers.map(|part| part.wake).unwrap_or_default();
+    Poller { wake, ..watched.poller(needs, Looks::Thorough) }.run(take).await;
 }
 
 fn judge(
-    server: &Server,
+    watched: &Watched,
     snapshot: &Snapshot,
     census: &Census,
     earlier: Option<&Census>,
 ) -> Result<Producers> {
     let report = producers::assess(census, earlier);
-    let commands = server.config.companions.commands(snapshot);
+    let commands = watched.config.companions.commands(snapshot);
     let attributed =
         producers::attributed(&report, Thresholds::DEFAULT, &Writers::new(), &commands);
     let findings = Vec::from_iter(attributed.iter().map(|each| each.finding.clone()));

@@ -5,15 +5,14 @@ use std::io;
 use kafkeel_core::lag::Trend;
 use kafkeel_core::load::{Flow, PerSecond, Rate};
 
+use super::Section;
 use super::names::*;
 use super::text::Text;
 use crate::render::json::rounded;
 use crate::serve::facts::Facts;
 
-pub fn write(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
-    traffic(text, facts)?;
-    trends(text, facts)
-}
+pub const SECTIONS: [Section; 2] =
+    [|text, _, facts| traffic(text, facts), |text, _, facts| trends(text, facts)];
 
 fn traffic(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
     let Some(load) = facts.load() else { return Ok(()) };

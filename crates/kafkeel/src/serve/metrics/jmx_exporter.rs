@@ -36,6 +36,9 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
         Some(usize::from(each.isr.len() == each.replicas.len().min(rule.of(topic, each)? as usize)))
     };
     let mut by_leader = |metric, gauge: Gauge<'_>| {
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let mut sums: BTreeMap<BrokerId, Option<usize>> = health
             .brokers
             .iter()
@@ -74,19 +77,24 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
     });
     text.by(JMX_OFFLINELOGDIRECTORYCOUNT, "broker", failed)?;
 
-    let count = |flag| {
-        Some(partitions().map(|(_, each)| has(each, 1, flag)).sum::<usize>())
-            .filter(|sum| is_whole || *sum > 0)
+    let count = |text: &mut Text<'_>, metric, flag| {
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
+        let sum: usize = partitions().map(|(_, each)| has(each, 1, flag)).sum();
+        text.series(&[], Some(sum).filter(|sum| is_whole || *sum > 0))
     };
     text.single(JMX_ACTIVECONTROLLERCOUNT, snapshot.control.known().map(|_| !is_frozen))?;
-    text.single(JMX_OFFLINEPARTITIONSCOUNT, count(Flag::Offline))?;
-    text.single(JMX_PREFERREDREPLICAIMBALANCECOUNT, count(Flag::NotPreferred))?;
+    count(text, JMX_OFFLINEPARTITIONSCOUNT, Flag::Offline)?;
+    count(text, JMX_PREFERREDREPLICAIMBALANCECOUNT, Flag::NotPreferred)?;
     text.single(JMX_ACTIVEBROKERCOUNT, live.filter(|_| !is_frozen).map(|all| all.by_id.len()))?;
     text.single(JMX_GLOBALTOPICCOUNT, Some(topics.len()))?;
     text.single(JMX_GLOBALPARTITIONCOUNT, Some(health.counters.partitions))?;
 
     let mut on_leader = |metric, gauge: Gauge<'_>| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let mut led = partitions()
             .filter_map(|(topic, each)| Some((topic, each, each.leader.filter(|_| !is_frozen)?)));
         led.try_for_each(|(topic, each, leader)| {
@@ -102,7 +110,9 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
     on_leader(JMX_PARTITION_REPLICASCOUNT, &|_, each| Some(each.replicas.len()))?;
     on_leader(JMX_PARTITION_INSYNCREPLICASCOUNT, &|_, each| Some(each.isr.len()))?;
 
-    text.metric(JMX_LOG_SIZE)?;
+    if text.metric(JMX_LOG_SIZE)?.is_skipping() {
+        return Ok(());
+    }
     let dirs = facts
         .disks()
         .and_then(|all| all.snapshot.disks.known())

@@ -1,5 +1,6 @@
 //! kafka_exporter's series, with its quirks, so that its dashboards and alerts keep working.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
@@ -15,6 +16,7 @@ const NO_COMMIT: i64 = -1;
 
 pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<()> {
     let Some(snapshot) = facts.health().map(|health| &health.snapshot) else { return Ok(()) };
+    config.exporter_labels.iter().for_each(|(name, value)| text.add_label(name, value));
     let live = snapshot.brokers.known().map(|all| &all.by_id);
     text.single(EXPORTER_BROKERS, live.map(BTreeMap::len))?;
     text.metric(EXPORTER_BROKER_INFO)?;
@@ -29,7 +31,9 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
         topics.iter().map(|topic| (&*topic.name, Some(topic.expected_partitions()))),
     )?;
     let mut partitions = |metric, value: fn(&Partition) -> Option<usize>| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let mut rows =
             topics.iter().flat_map(|topic| topic.partitions.iter().map(move |each| (topic, each)));
         rows.try_for_each(|(topic, each)| {
@@ -51,7 +55,9 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
         return Ok(());
     };
     let mut spans = |metric, value: fn(&Span) -> i64| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let mut last = None;
         offsets.spans.iter().try_for_each(|(name, span)| {
             let (_, is_there) = *last.insert(
@@ -75,10 +81,13 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
     let members =
         groups.iter().map(|group| (group.id.as_str(), group.members.as_ref().ok().map(Vec::len)));
     text.by(EXPORTER_GROUP_MEMBERS, "consumergroup", members)?;
-    let readings: Vec<Reading<'_>> =
-        groups.iter().flat_map(|group| readings(config, group, &topics, offsets)).collect();
+    let readings = LazyCell::new(|| {
+        Vec::from_iter(groups.iter().flat_map(|group| readings(config, group, &topics, offsets)))
+    });
     let mut commits = |metric, value: fn(&Row) -> Option<i64>| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let mut rows =
             readings.iter().flat_map(|each| each.rows.iter().map(move |row| (each, row)));
         rows.try_for_each(|(each, row)| {
@@ -95,7 +104,9 @@ pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<
     commits(EXPORTER_GROUP_CURRENT_OFFSET, |row| Some(row.commit))?;
     commits(EXPORTER_GROUP_LAG, |row| row.lag)?;
     let mut sums = |metric, value: fn(&Row) -> i64| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let sum = |each: &Reading<'_>| each.rows.iter().map(value).fold(0, i64::saturating_add);
         readings.iter().try_for_each(|each| {
             text.series(

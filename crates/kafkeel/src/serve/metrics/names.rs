@@ -6,6 +6,17 @@ pub struct Metric {
     pub help: &'static str,
 }
 
+impl Metric {
+    pub fn kind(self) -> &'static str {
+        let histograms = [PROBE_WRITE_LATENCY_SECONDS.name, PROBE_ROUND_TRIP_SECONDS.name];
+        match self.name {
+            name if name.ends_with("_total") => "counter",
+            name if histograms.contains(&name) => "histogram",
+            _ => "gauge",
+        }
+    }
+}
+
 macro_rules! metrics {
     ($($id:ident = $name:literal, $help:literal;)*) => {
         $(pub const $id: Metric = Metric { name: $name, help: $help };)*
@@ -23,6 +34,9 @@ metrics! {
     COLLECTIONS_TOTAL = "kafkeel_collections_total", "Its attempts.";
     COLLECTION_ERRORS_TOTAL = "kafkeel_collection_errors_total", "Its failures.";
     HISTORY_ERRORS_TOTAL = "kafkeel_history_errors_total", "Failures to read or write the history.";
+    WEBHOOK_POSTS_TOTAL = "kafkeel_webhook_posts_total", "Posts that the webhook has accepted.";
+    WEBHOOK_FAILURES_TOTAL = "kafkeel_webhook_failures_total", "Attempts to post that failed.";
+    WEBHOOK_PENDING = "kafkeel_webhook_pending", "Posts that have not arrived yet.";
     VERDICT = "kafkeel_verdict", "0 healthy, 1 warning, 2 critical, 3 could not tell.";
     FINDINGS = "kafkeel_findings", "The findings of each kind.";
     UNKNOWN = "kafkeel_unknown",
@@ -103,6 +117,13 @@ metrics! {
         "When it was last seen to be read.";
     TOPIC_LAST_WRITTEN_TIMESTAMP_SECONDS = "kafkeel_topic_last_written_timestamp_seconds",
         "When it was last seen to be written.";
+    PROBE_SUCCESS = "kafkeel_probe_success",
+        "Whether the last record got through this broker. Absent if that says nothing of it.";
+    PROBE_RECORDS_TOTAL = "kafkeel_probe_records_total", "The writes that were tried through it.";
+    PROBE_FAILURES_TOTAL = "kafkeel_probe_failures_total", "The rounds in which it was at fault.";
+    PROBE_LOST_TOTAL = "kafkeel_probe_lost_total", "Records that it acknowledged, and that are gone.";
+    PROBE_WRITE_LATENCY_SECONDS = "kafkeel_probe_write_latency_seconds", "The time until a write is acknowledged.";
+    PROBE_ROUND_TRIP_SECONDS = "kafkeel_probe_round_trip_seconds", "The time until it has been read back.";
 
     // kafka_exporter's
     EXPORTER_BROKERS = "kafka_brokers", "The live brokers.";

@@ -10,6 +10,7 @@ use kafkeel_core::model::{BrokerState, Control, FetchCounts, Timestamp};
 use kafkeel_core::status::Freshness;
 use kafkeel_core::transactions::{LONG_RUNNING, State};
 
+use super::Section;
 use super::names::*;
 use super::text::{Text, Token};
 use crate::exit::Exit;
@@ -18,14 +19,22 @@ use crate::report::disks::DiskRow;
 use crate::serve::Config;
 use crate::serve::facts::Facts;
 
-pub fn write(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<()> {
-    collector(text, facts)?;
-    unknowns(text, config, facts)?;
-    health(text, facts)?;
-    disks(text, facts)?;
-    producers(text, facts)?;
-    groups(text, facts)?;
-    readers(text, config, facts)
+pub const SECTIONS: [Section; 8] = [
+    |text, _, facts| collector(text, facts),
+    |text, _, facts| webhook(text, facts),
+    unknowns,
+    |text, _, facts| health(text, facts),
+    |text, _, facts| disks(text, facts),
+    |text, _, facts| producers(text, facts),
+    |text, _, facts| groups(text, facts),
+    readers,
+];
+
+fn webhook(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
+    let Some(deliveries) = &facts.webhook else { return Ok(()) };
+    text.single(WEBHOOK_POSTS_TOTAL, Some(deliveries.posts))?;
+    text.single(WEBHOOK_FAILURES_TOTAL, Some(deliveries.failures))?;
+    text.single(WEBHOOK_PENDING, Some(deliveries.pending))
 }
 
 fn collector(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
@@ -42,7 +51,8 @@ fn collector(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
     text.by(COLLECTION_DURATION_SECONDS, "part", parts(facts, |each| each.took))?;
     text.by(COLLECTIONS_TOTAL, "part", parts(facts, |each| Some(each.looks)))?;
     text.by(COLLECTION_ERRORS_TOTAL, "part", parts(facts, |each| Some(each.errors)))?;
-    text.single(HISTORY_ERRORS_TOTAL, Some(facts.history_errors))?;
+    let unopened = u64::from(facts.history_file_failure.is_some());
+    text.single(HISTORY_ERRORS_TOTAL, Some(facts.history_errors + unopened))?;
 
     let findings = facts.findings();
     text.single(VERDICT, Some(Exit::from(Verdict::of(&findings)) as i32))?;
@@ -201,7 +211,8 @@ fn groups(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
         facts: &Facts,
         value: impl Fn(Total, Delay) -> Option<V>,
     ) -> io::Result<()> {
-        for group in facts.consumers().into_iter().flat_map(|all| &all.groups) {
+        let consumers = facts.consumers().filter(|_| !text.is_skipping());
+        for group in consumers.into_iter().flat_map(|all| &all.groups) {
             for (topic, total, delay) in
                 group.topics.iter().filter(|(topic, ..)| facts.has_topic(topic))
             {
@@ -237,7 +248,9 @@ fn groups(text: &mut Text<'_>, facts: &Facts) -> io::Result<()> {
 fn readers(text: &mut Text<'_>, config: &Config, facts: &Facts) -> io::Result<()> {
     let Some(consumers) = facts.consumers() else { return Ok(()) };
     let mut split = |metric, value: fn(&FetchCounts) -> u64| {
-        text.metric(metric)?;
+        if text.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         let pages =
             consumers.snapshot.meters.known().into_iter().flatten().filter_map(|(id, page)| {
                 Some((id, page.as_ref().ok().filter(|page| page.has_split)?))

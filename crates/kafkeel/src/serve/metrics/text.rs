@@ -1,6 +1,5 @@
 //! The text format. The metrics crates hold every series in memory, and we may have two million.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -8,10 +7,21 @@ use kafkeel_core::model::{BrokerId, PartitionId, TopicName};
 
 use super::names::Metric;
 
+/// The series of a metric must stand together. So for several clusters, each metric is written in a
+/// pass of its own, and nothing is held in memory.
+pub enum Scope {
+    All,
+    /// Writes nothing, and lists the metrics that it meets.
+    List(Vec<Metric>),
+    /// Only the series of this one, without its heading.
+    Only(&'static str),
+}
+
 pub struct Text<'a> {
     out: &'a mut dyn Write,
     /// Labels for every series, each with a comma after it.
     shared: Vec<u8>,
+    scope: Scope,
     name: &'static str,
     line: Vec<u8>,
 }
@@ -75,20 +85,39 @@ fn put_label(line: &mut Vec<u8>, name: &str, value: &dyn Token) {
 }
 
 impl<'a> Text<'a> {
-    pub fn new(out: &'a mut dyn Write) -> Self {
-        Self { out, shared: Vec::new(), name: "", line: Vec::new() }
+    pub fn new(out: &'a mut dyn Write, scope: Scope) -> Self {
+        Self { out, scope, shared: Vec::new(), name: "", line: Vec::new() }
     }
 
-    pub fn with_labels(mut self, labels: &BTreeMap<String, String>) -> Self {
-        labels.iter().for_each(|(name, value)| put_label(&mut self.shared, name, value));
-        self
+    pub fn add_label(&mut self, name: &str, value: &str) {
+        put_label(&mut self.shared, name, &value);
     }
 
-    /// Begins a metric. One whose name ends in `_total` is a counter.
-    pub fn metric(&mut self, Metric { name, help }: Metric) -> io::Result<&mut Self> {
+    pub fn into_scope(self) -> Scope {
+        self.scope
+    }
+
+    /// Begins a metric, unless it has just been begun.
+    pub fn metric(&mut self, metric: Metric) -> io::Result<&mut Self> {
+        let Metric { name, help } = metric;
+        match &mut self.scope {
+            Scope::All if self.name != name => {
+                writeln!(self.out, "# HELP {name} {help}\n# TYPE {name} {}", metric.kind())?;
+            }
+            Scope::List(met) if met.iter().all(|other| other.name != name) => met.push(metric),
+            _ => {}
+        }
         self.name = name;
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        writeln!(self.out, "# HELP {name} {help}\n# TYPE {name} {kind}").map(|()| self)
+        Ok(self)
+    }
+
+    /// Whether this pass leaves out the present metric, so that its series need not be worked out.
+    pub fn is_skipping(&self) -> bool {
+        match self.scope {
+            Scope::All => false,
+            Scope::List(_) => true,
+            Scope::Only(name) => name != self.name,
+        }
     }
 
     /// Writes nothing for an unknown value.
@@ -97,9 +126,21 @@ impl<'a> Text<'a> {
         labels: &[(&str, &dyn Token)],
         value: Option<impl Token>,
     ) -> io::Result<()> {
-        let (Some(value), line) = (value, &mut self.line) else { return Ok(()) };
+        self.sample("", labels, value)
+    }
+
+    /// A histogram's samples have names that are longer than its own, by a `suffix`.
+    pub fn sample(
+        &mut self,
+        suffix: &str,
+        labels: &[(&str, &dyn Token)],
+        value: Option<impl Token>,
+    ) -> io::Result<()> {
+        let Some(value) = value.filter(|_| !self.is_skipping()) else { return Ok(()) };
+        let line = &mut self.line;
         line.clear();
         line.extend_from_slice(self.name.as_bytes());
+        line.extend_from_slice(suffix.as_bytes());
         line.push(b'{');
         line.extend_from_slice(&self.shared);
         labels.iter().for_each(|(name, value)| put_label(line, name, *value));
@@ -124,7 +165,9 @@ impl<'a> Text<'a> {
         label: &str,
         rows: impl IntoIterator<Item = (L, Option<V>)>,
     ) -> io::Result<()> {
-        self.metric(metric)?;
+        if self.metric(metric)?.is_skipping() {
+            return Ok(());
+        }
         rows.into_iter().try_for_each(|(key, value)| self.series(&[(label, &key)], value))
     }
 }

@@ -1,79 +1,94 @@
-//! The four counters, each with its recent past.
+//! A day of one or two measures, drawn as steps.
 
 use std::fmt::Write;
 use std::time::Duration;
 
+use kafkeel_core::model::Timestamp;
 use kafkeel_core::words;
 
-use crate::serve::facts::Facts;
-
 /// The chart's size in its own units. The template has the same.
-const COLUMNS: usize = 120;
-const HEIGHT: f64 = 30.0;
-const SHORTEST: Duration = Duration::from_secs(5 * 60);
-/// The history has a row a minute, so a longer silence is time in which nobody watched.
-const LONGEST_HOLD: Duration = Duration::from_secs(150);
-const COUNTERS: [(&str, &str); 4] = [
-    ("Offline", "critical"),
-    ("Under min ISR", "critical"),
-    ("Under-replicated", "warning"),
-    ("Not preferred", "notice"),
-];
+const WIDTH: f64 = 600.0;
+const HEIGHT: f64 = 100.0;
+const SHORTEST: Duration = Duration::from_secs(10 * 60);
 
-pub struct Tile {
-    pub label: &'static str,
-    pub value: String,
-    pub mood: &'static str,
-    /// The colour of its bars, whatever the value is now.
-    pub past_mood: &'static str,
-    /// SVG paths: the counts above zero, and the times that were watched.
-    pub bars: String,
-    pub baseline: String,
-    pub caption: String,
+pub struct Chart {
+    pub title: &'static str,
+    pub note: &'static str,
+    pub lines: Vec<Line>,
+    /// The value at the top edge, and the time at the left one.
+    pub top: String,
+    pub start: String,
 }
 
-pub fn tiles(facts: &Facts) -> Vec<Tile> {
-    let age = facts.counts.first().map_or(Duration::ZERO, |(at, _)| facts.now.since(*at));
-    let (span, watched) = (age.max(SHORTEST), words::duration(age));
-    let column = |age: Duration| {
-        ((1.0 - age.as_secs_f64() / span.as_secs_f64()) * COLUMNS as f64)
-            .clamp(0.0, COLUMNS as f64 - 1.0) as usize
-    };
-    let tiles = COUNTERS.into_iter().enumerate().map(|(which, (label, mood))| {
-        // Each column shows its worst moment, so that a short outage stays visible for a day.
-        let mut worst: [Option<u32>; COLUMNS] = [None; COLUMNS];
-        let ends = facts.counts.iter().skip(1).map(|(at, _)| *at).chain([facts.now]);
-        for ((at, counts), end) in facts.counts.iter().zip(ends) {
-            let age = facts.now.since(*at);
-            let held = &mut worst
-                [column(age)..=column(age.saturating_sub(end.since(*at).min(LONGEST_HOLD)))];
-            held.iter_mut().for_each(|each| *each = counts[which].max(*each));
-        }
-        let peak = worst.iter().flatten().max().copied().unwrap_or(0);
-        let (mut bars, mut baseline) = (String::new(), String::new());
-        for (x, count) in worst.iter().enumerate().filter_map(|(x, count)| Some((x, (*count)?))) {
-            let _ = write!(baseline, "M{x} {HEIGHT}h1v1h-1z");
-            if count > 0 {
-                let _ = write!(
-                    bars,
-                    "M{x} {HEIGHT}h1v-{:.1}h-1z",
-                    (HEIGHT * f64::from(count) / f64::from(peak)).max(2.0)
-                );
+pub struct Line {
+    pub legend: String,
+    /// An SVG path. It breaks off where nothing was recorded.
+    pub path: String,
+}
+
+/// A row of the history, which holds from its time until the next row is due.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub at: Timestamp,
+    pub value: Option<f64>,
+    pub is_lower_bound: bool,
+}
+
+impl Chart {
+    /// Each measure has a name and its points, oldest first, which are `row_ms` apart.
+    pub fn of(
+        (title, note): (&'static str, &'static str),
+        measures: &[(&str, Vec<Point>)],
+        show: fn(f64) -> String,
+        row_ms: i64,
+        now: Timestamp,
+    ) -> Self {
+        let known = || measures.iter().flat_map(|(_, all)| all).filter(|it| it.value.is_some());
+        let span = known().map(|it| now.since(it.at)).max().unwrap_or_default().max(SHORTEST);
+        let peak = known().filter_map(|it| it.value).fold(0.0, f64::max);
+        let x = |at: Timestamp| WIDTH * (1.0 - now.since(at).as_secs_f64() / span.as_secs_f64());
+        let y = |value: f64| if peak > 0.0 { HEIGHT * (1.0 - value / peak) } else { HEIGHT };
+        let line = |(name, points): &(&str, Vec<Point>)| {
+            let (mut path, mut drawn_until, mut last) = (String::new(), None, None);
+            for (point, value) in points.iter().filter_map(|it| Some((it, it.value?))) {
+                let end = Timestamp(point.at.0.saturating_add(row_ms));
+                let pen = if drawn_until >= Some(point.at) { 'L' } else { 'M' };
+                let _ = write!(path, "{pen}{:.1} {:.1}H{:.1}", x(point.at), y(value), x(end));
+                (drawn_until, last) = (Some(end), Some((value, point.is_lower_bound)));
             }
+            let (value, is_bound) = last?;
+            let legend = format!("{name}, last {}{}", if is_bound { "≥" } else { "" }, show(value));
+            Some(Line { legend, path })
+        };
+        let lines = measures.iter().filter_map(line).collect();
+        Self {
+            title,
+            note,
+            lines,
+            top: show(peak),
+            start: format!("{} ago", words::duration(span)),
         }
-        let now = facts.health().and_then(|health| health.counts.worst_first()[which].known());
-        Tile {
-            label,
-            value: now.map_or_else(|| "?".to_owned(), words::number),
-            mood: now.map_or("unknown", |count| if count > 0 { mood } else { "" }),
-            past_mood: mood,
-            bars,
-            baseline,
-            caption: match peak {
-                0 => format!("none seen in {watched}"),
-                _ => format!("at most {} in {watched}", words::figure(peak.into())),
-            },
-        }
-    });
-    tiles.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_breaks_off_where_nothing_was_recorded() {
+        let point = |minute: i64, value| Point {
+            at: Timestamp(minute * 60_000),
+            value,
+            is_lower_bound: minute > 5,
+        };
+        let points =
+            vec![point(0, Some(10.0)), point(5, Some(5.0)), point(10, None), point(15, Some(0.0))];
+        let measures = [("in", points), ("out", vec![point(0, None)])];
+        let chart =
+            Chart::of(("", ""), &measures, |it| it.to_string(), 300_000, Timestamp(1_200_000));
+        let [line] = &chart.lines[..] else { panic!("an unknown measure has a line") };
+        assert_eq!(line.path, "M0.0 0.0H150.0L150.0 50.0H300.0M450.0 100.0H600.0");
+        assert_eq!([&*line.legend, &chart.top, &chart.start], ["in, last ≥0", "10", "20m 00s ago"]);
+    }
 }

@@ -81,7 +81,7 @@ fn disk(row: &DiskRow) -> Disk {
     );
     let outlook = row
         .time_to_full
-        .map(|time| format!(", full in {}", words::duration(time)))
+        .map(|time| format!(", full in {}", words::forecast(time)))
         .unwrap_or_default();
     Disk {
         path: words::some_of(&[plain(&row.path)], 1 + row.sharers),

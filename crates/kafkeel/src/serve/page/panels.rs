@@ -3,38 +3,41 @@
 use std::cmp::Reverse;
 
 use kafkeel_core::disks::percent;
+use kafkeel_core::finding::Subject;
 use kafkeel_core::health::{Flag, Row};
-use kafkeel_core::lag::Status;
 use kafkeel_core::model::{BrokerId, Offsets, Timestamp};
 use kafkeel_core::readers::Use;
 use kafkeel_core::status::Freshness;
 use kafkeel_core::transactions::{LONG_RUNNING, State};
 use kafkeel_core::words::{self, bytes, duration, figure};
 
-use super::view::{Cell, Panel};
+use super::view::{Cell, Panel, Span};
+use crate::history::PastEvent;
 use crate::render::table::{known, leader, list, min_isr};
 use crate::report::disks::MoveRow;
-use crate::report::lag::{GroupRow, trends};
+use crate::report::probe::milliseconds;
 use crate::report::transactions::worst_first;
-use crate::serve::facts::Facts;
+use crate::serve::Watched;
+use crate::serve::facts::{Facts, Part};
+use crate::serve::parts::Probe;
 
 /// An empty table means `none` only if its part is current.
 pub(super) fn unless_stale(facts: &Facts, status: &Freshness, none: &str) -> String {
     status.trouble(facts.now).map_or_else(|| none.to_owned(), |why| format!("Unknown: {why}."))
 }
 
-fn ago(facts: &Facts, at: Option<Timestamp>) -> Cell {
+pub fn ago(facts: &Facts, at: Option<Timestamp>) -> Cell {
     Cell::short(list(at.map(|at| format!("{} ago", duration(facts.now.since(at))))))
 }
 
 pub fn partitions<'a>(
     title: &'static str,
     rows: impl Iterator<Item = Row<'a>>,
-    most: usize,
+    span: Span,
     offsets: Option<&Offsets>,
 ) -> Panel {
     let headers = ["Partition", "Leader", "Replicas", "ISR", "Min", "Flags", "Offsets"];
-    let mut panel = Panel::of(title, headers, (rows, most), "None.", |row| {
+    let panel = Panel::of(title, headers, (rows, span), "None.", |row| {
         let (name, each) = (row.topic.name_of(row.partition), row.partition);
         let mood = match row.flags.iter().max() {
             Some(Flag::Offline | Flag::UnderMinIsr) => "critical",
@@ -53,87 +56,37 @@ pub fn partitions<'a>(
             })),
         ]
     });
-    if offsets.is_none() {
-        panel.headers.pop();
-        panel.rows.iter_mut().for_each(|row| drop(row.pop()));
-    }
-    panel
+    panel.first_columns(headers.len() - usize::from(offsets.is_none()))
 }
 
-pub fn events(facts: &Facts, most: usize, is_shown: &dyn Fn(&str) -> bool) -> Panel {
-    // An event of many partitions names only a few.
-    let empty =
-        if facts.events.is_empty() { "Nothing has changed." } else { "No recent event names it." };
-    let rows = facts.events.iter().filter(|event| is_shown(&event.message)).take(most);
-    Panel::of("Events", ["When", "What"], (rows, most), empty, |event| {
+/// From memory, so that the overview never waits for the history.
+pub fn latest_events(facts: &Facts, span: Span) -> Panel {
+    Panel { link: Some("events"), ..event_rows(facts, &facts.events, span, "Nothing has changed.") }
+}
+
+pub fn events(watched: &Watched, facts: &Facts, about: Option<&Subject>, span: Span) -> Panel {
+    let most = span.end().saturating_add(1);
+    let events =
+        facts.cluster.as_ref().map(|it| watched.read(|history| history.events(it, about, most)));
+    match events {
+        Some(None) => event_rows(facts, &[], span, "Unknown: the history cannot be read."),
+        events => {
+            event_rows(facts, &events.flatten().unwrap_or_default(), span, "None is recorded.")
+        }
+    }
+}
+
+fn event_rows(facts: &Facts, events: &[PastEvent], span: Span, empty: &str) -> Panel {
+    let panel = Panel::of("Events", ["When", "What"], (events.iter(), span), empty, |event| {
         let mood =
             ["critical", "warning", "unknown"].into_iter().find(|mood| *mood == event.severity);
         [ago(facts, Some(event.at)), Cell::words(&event.message).marked(mood.unwrap_or_default())]
-    })
+    });
+    // The rest was not counted.
+    if panel.is_cut { Panel { footer: "Older events".to_owned(), ..panel } } else { panel }
 }
 
-fn status(group: &GroupRow) -> Cell {
-    let is_losing = matches!(group.trend.status, Status::Stuck | Status::FallingBehind);
-    Cell::short(group.trend.status.name()).marked(if is_losing { "warning" } else { "" })
-}
-
-pub fn trends(facts: &Facts, most: usize) -> Panel {
-    let mut rows = Vec::from_iter(facts.consumers().into_iter().flat_map(|all| &all.groups));
-    rows.sort_by_key(|group| group.rank());
-    let headers = ["Group", "Status", "State", "Records", "Time", "Read/s", "Written/s", "Outlook"];
-    let empty = unless_stale(facts, &facts.consumers.freshness, "There are no groups.");
-    Panel::of("Groups", headers, (rows.into_iter(), most), empty, |group| {
-        let (_, [_, _, figures @ ..]) = trends::cells(&group.id, group.total, &group.trend);
-        let [lag, time, read, written, outlook] = figures.map(Cell::short);
-        [
-            Cell::words(&group.id),
-            status(group),
-            Cell::short(&group.state),
-            lag,
-            time,
-            read,
-            written,
-            outlook,
-        ]
-    })
-}
-
-pub fn lag(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> Panel {
-    let groups = facts.consumers().into_iter().flat_map(|all| &all.groups);
-    let rows = groups.flat_map(|group| group.topics.iter().map(move |topic| (group, topic)));
-    let mut rows: Vec<_> =
-        rows.filter(|(_, (topic, ..))| has_topic(topic) && facts.has_topic(topic)).collect();
-    rows.sort_by_key(|(group, (_, total, _))| (group.rank(), Reverse(total.lag)));
-    let (headers, empty) = (
-        ["Group", "Topic", "Status", "Records", "Time"],
-        unless_stale(facts, &facts.consumers.freshness, "No group has a commit or a member."),
-    );
-    let panel = Panel::of(
-        "Lag",
-        headers,
-        (rows.into_iter(), most),
-        empty,
-        |(group, (topic, total, delay))| {
-            let at_least = |is_bound: bool| if is_bound { "≥ " } else { "" };
-            let time = (!delay.is_lower_bound || !delay.time.is_zero()).then_some(delay.time);
-            [
-                Cell::words(&group.id),
-                Cell::topic(&**topic, topic),
-                status(group),
-                Cell::short(known(total.lag, |lag| {
-                    format!("{}{}", at_least(total.is_lower_bound), figure(lag))
-                }))
-                .marked(if total.passed > 0 { "warning" } else { "" }),
-                Cell::short(known(time, |time| {
-                    format!("{}{}", at_least(delay.is_lower_bound), duration(time))
-                })),
-            ]
-        },
-    );
-    Panel { link: Some("groups"), ..panel }
-}
-
-pub fn readers(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> Panel {
+pub fn readers(facts: &Facts, span: Span, has_topic: &dyn Fn(&str) -> bool) -> Panel {
     let readers = facts.consumers().and_then(|all| all.readers.as_ref());
     let rows = readers
         .into_iter()
@@ -147,7 +100,7 @@ pub fn readers(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> 
     let panel = Panel::of(
         "Readers",
         ["Topic", "Verdict", "Size", "Read", "Written"],
-        (rows, most),
+        (rows, span),
         empty,
         |row| {
             let is_unread = row.role.is_none() && matches!(row.verdict, Use::Unread | Use::Idle);
@@ -170,7 +123,7 @@ pub fn readers(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> 
     }
 }
 
-pub fn moves(facts: &Facts, most: usize, is_shown: &dyn Fn(&MoveRow) -> bool) -> Panel {
+pub fn moves(facts: &Facts, span: Span, is_shown: &dyn Fn(&MoveRow) -> bool) -> Panel {
     let rows = facts.disks().into_iter().flat_map(|all| &all.moves).filter(|each| is_shown(each));
     let reassigning = facts.health().and_then(|health| health.reassigning);
     let none = if reassigning == Some(0) {
@@ -181,7 +134,7 @@ pub fn moves(facts: &Facts, most: usize, is_shown: &dyn Fn(&MoveRow) -> bool) ->
     let panel = Panel::of(
         "Moves",
         ["Partition", "Broker", "From", "Done", "Left"],
-        (rows, most),
+        (rows, span),
         unless_stale(facts, &facts.disks.freshness, none),
         |each| {
             [
@@ -202,7 +155,7 @@ pub fn moves(facts: &Facts, most: usize, is_shown: &dyn Fn(&MoveRow) -> bool) ->
     }
 }
 
-pub fn producers(facts: &Facts, most: usize) -> Panel {
+pub fn producers(facts: &Facts, span: Span) -> Panel {
     let mut counts: Vec<(BrokerId, u64)> = facts.producer_ids().into_iter().collect();
     counts.sort_by_key(|(_, count)| Reverse(*count));
     let off = "Not counted. Start with --metrics-url or --producers.";
@@ -213,7 +166,7 @@ pub fn producers(facts: &Facts, most: usize) -> Panel {
     let panel = Panel::of(
         "Producer ids",
         ["Broker", "Entries"],
-        (counts.into_iter(), most),
+        (counts.into_iter(), span),
         empty,
         |(id, count)| [Cell::broker(id), Cell::short(figure(count))],
     );
@@ -228,7 +181,7 @@ pub fn producers(facts: &Facts, most: usize) -> Panel {
     }
 }
 
-pub fn transactions(facts: &Facts, most: usize) -> Panel {
+pub fn transactions(facts: &Facts, span: Span) -> Panel {
     let scan = facts.transactions().map(|all| &all.scan);
     let rows = scan.into_iter().flat_map(|scan| worst_first(scan, LONG_RUNNING));
     let rows = rows.filter(|(state, _)| *state != State::Live);
@@ -240,7 +193,7 @@ pub fn transactions(facts: &Facts, most: usize) -> Panel {
     Panel::of(
         "Transactions",
         ["Partition", "Verdict", "Age"],
-        (rows, most),
+        (rows, span),
         unless_stale(facts, &facts.transactions.freshness, none),
         |(state, open)| {
             [
@@ -256,7 +209,7 @@ pub fn transactions(facts: &Facts, most: usize) -> Panel {
     )
 }
 
-pub fn largest(facts: &Facts, broker: BrokerId, most: usize) -> Panel {
+pub fn largest(facts: &Facts, broker: BrokerId, span: Span) -> Panel {
     let dirs = facts
         .disks()
         .and_then(|all| all.snapshot.disks.known()?.by_broker.get(&broker)?.as_ref().ok());
@@ -270,7 +223,7 @@ pub fn largest(facts: &Facts, broker: BrokerId, most: usize) -> Panel {
     Panel::of(
         "Largest replicas",
         ["Partition", "Size", "Dir"],
-        (logs.into_iter(), most),
+        (logs.into_iter(), span),
         empty,
         |(dir, log)| {
             [
@@ -280,4 +233,25 @@ pub fn largest(facts: &Facts, broker: BrokerId, most: usize) -> Panel {
             ]
         },
     )
+}
+
+pub fn probe(facts: &Facts, part: &Part<Probe>, span: Span, only: Option<BrokerId>) -> Panel {
+    let rows = facts.probe().into_iter().flat_map(|probe| &probe.report.brokers);
+    let mut rows = Vec::from_iter(rows.filter(|(id, _)| only.is_none_or(|it| it == **id)));
+    rows.sort_by_key(|(_, row)| (row.state.success() != Some(false), row.state.success()));
+    let headers = ["Broker", "State", "Failures", "Lost", "Round trip", "Slowest"];
+    let empty = unless_stale(facts, &part.freshness, "It has not been probed.");
+    let panel = Panel::of("Probe", headers, (rows.into_iter(), span), empty, |(id, row)| {
+        let mood =
+            row.state.success().map_or("unknown", |is_fine| if is_fine { "" } else { "critical" });
+        [
+            Cell::broker(*id),
+            Cell::short(row.state.code().replace('-', " ")).marked(mood),
+            Cell::short(figure(row.failures)),
+            Cell::short(figure(row.lost)).marked(if row.lost > 0 { "critical" } else { "" }),
+            Cell::short(milliseconds(row.round_trip.mean())),
+            Cell::short(milliseconds(row.round_trip.longest)),
+        ]
+    });
+    Panel { note: "since kafkeel started".to_owned(), ..panel }
 }

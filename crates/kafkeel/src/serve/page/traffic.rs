@@ -1,11 +1,15 @@
-//! The tables of traffic.
+//! The tables and charts of traffic.
 
+use kafkeel_core::load::Period;
 use kafkeel_core::model::BrokerId;
 use kafkeel_core::words;
 
+use super::chart::{Chart, Point};
 use super::panels::unless_stale;
-use super::view::{Cell, Panel};
+use super::view::{Cell, Panel, Span};
+use crate::history::{SERIES_ROW_MS, TOPIC_ROW_MS};
 use crate::render::table::{byte_rate, measured};
+use crate::serve::Watched;
 use crate::serve::facts::Facts;
 
 fn with_window(facts: &Facts, panel: Panel) -> Panel {
@@ -21,14 +25,14 @@ fn empty(facts: &Facts, none: &str) -> String {
     unless_stale(facts, &facts.disks.freshness, text)
 }
 
-pub fn brokers(facts: &Facts, most: usize, is_shown: &dyn Fn(BrokerId) -> bool) -> Panel {
+pub fn brokers(facts: &Facts, span: Span, is_shown: &dyn Fn(BrokerId) -> bool) -> Panel {
     let rows = facts.load().into_iter().flat_map(|load| &load.brokers);
     let rows = rows.filter(|row| is_shown(row.id) && facts.has_broker(row.id));
     let headers = ["Broker", "Clients in", "Clients out", "Replicas in", "Replicas out"];
     let panel = Panel::of(
         "Traffic of brokers",
         headers,
-        (rows, most),
+        (rows, span),
         empty(facts, "None is known."),
         |row| {
             let (flow, cell) = (row.flow, |rate| Cell::short(byte_rate(rate)));
@@ -44,13 +48,13 @@ pub fn brokers(facts: &Facts, most: usize, is_shown: &dyn Fn(BrokerId) -> bool) 
     with_window(facts, panel)
 }
 
-pub fn topics(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> Panel {
+pub fn topics(facts: &Facts, span: Span, has_topic: &dyn Fn(&str) -> bool) -> Panel {
     let rows = facts.load().into_iter().flat_map(|load| &load.topics);
     let rows = rows.filter(|row| has_topic(&row.name) && facts.has_topic(&row.name));
     let rows = rows.filter(|row| row.rate.bytes() > 0.0 || row.rate.bytes_in.is_lower_bound());
     let (headers, empty) =
         (["Topic", "Records/s", "In", "Out"], empty(facts, "Nothing is being written."));
-    let panel = Panel::of("Traffic of topics", headers, (rows, most), empty, |row| {
+    let panel = Panel::of("Traffic of topics", headers, (rows, span), empty, |row| {
         [
             Cell::topic(&*row.name, &row.name),
             Cell::short(measured(row.rate.records_in, words::per_second)),
@@ -59,4 +63,40 @@ pub fn topics(facts: &Facts, most: usize, has_topic: &dyn Fn(&str) -> bool) -> P
         ]
     });
     Panel { link: Some("topics"), ..with_window(facts, panel) }
+}
+
+pub fn of_broker(watched: &Watched, facts: &Facts, id: BrokerId) -> Chart {
+    let since = facts.now.minus(Period::DEFAULT);
+    let past = facts
+        .cluster
+        .as_ref()
+        .and_then(|it| watched.read(|history| history.past_traffic(it, since)));
+    let rows = past.iter().flatten().filter(|row| row.broker == id.0);
+    let (written, sent) = rows
+        .map(|row| {
+            let point = |value| Point { at: row.at, value, is_lower_bound: row.is_lower_bound };
+            (point(row.bytes_in_per_second), point(row.bytes_out_per_second))
+        })
+        .unzip();
+    let title = ("Traffic", "with replication, every 5 minutes");
+    Chart::of(title, &[("in", written), ("out", sent)], words::rate, SERIES_ROW_MS, facts.now)
+}
+
+pub fn of_topic(watched: &Watched, facts: &Facts, name: &str) -> Chart {
+    let since = facts.now.minus(Period::DEFAULT);
+    let past = facts
+        .cluster
+        .as_ref()
+        .and_then(|it| watched.read(|history| history.topic_traffic(it, name, since)));
+    let hours = past.into_iter().flatten().map(|(at, rates)| {
+        let [written, sent] = rates.map(|rate| Point {
+            at,
+            value: rate.known(),
+            is_lower_bound: rate.is_lower_bound(),
+        });
+        (written, sent)
+    });
+    let (written, sent) = hours.unzip();
+    let title = ("Traffic", "of clients, as each hour's mean");
+    Chart::of(title, &[("in", written), ("out", sent)], words::rate, TOPIC_ROW_MS, facts.now)
 }

@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use serde_json::Value;
 
 use super::{api, serve};
+use crate::support::hook::Hook;
 use crate::support::served::Served;
 use crate::support::{await_series, eventually, is_as_expected, kafkeel};
 use crate::transactions::first_partition;
@@ -200,4 +201,37 @@ fn version_2_gives_the_mean_and_the_peak_hour() {
     ];
     assert_eq!((run.code, rates.map(Value::as_f64)), (0, [2000.0, 1000.0, 3000.0].map(Some)));
     assert_eq!(topic["lower_bounds"], serde_json::json!(["bytes_out_per_second"]));
+}
+
+#[test]
+fn version_3_gives_events_by_subject_and_what_a_webhook_is_owed() {
+    let (cluster, folder, hook) = (healthy_cluster(), tempfile::tempdir().unwrap(), Hook::start());
+    let (path, address) = (version_1(folder.path(), &cluster), cluster.address(1));
+    let digest =
+        ring::digest::digest(&ring::digest::SHA256, format!("{} {address}", hook.url).as_bytes());
+    let dump = [include_str!("history-v2.sql"), include_str!("history-v3.sql")]
+        .concat()
+        .replace("$CLUSTER", &cluster.edit(|state| state.cluster_id.clone()))
+        .replace("$NOW", &now_ms().to_string())
+        .replace("$ADDRESS", &address)
+        .replace(
+            "$DIGEST",
+            &String::from_iter(digest.as_ref().iter().map(|it| format!("{it:02x}"))),
+        );
+    Connection::open(&path).unwrap().execute_batch(&dump).unwrap();
+
+    let served = super::serve_with(&["-b", &address, "--history", &path, "--webhook", &hook.url]);
+    let closed = hook.await_event("closed", "under-replicated");
+    assert_eq!(closed["finding"]["title"], "broker 2 is missing from 6 ISRs");
+    assert_eq!(hook.events_of("under-replicated"), ["opened", "closed"]);
+    let has = |path: &str, text: &str| served.get(path).unwrap().1.contains(text);
+    let pages = ["/topics/orders", "/brokers/2", "/brokers/1"];
+    assert_eq!(pages.map(|page| has(page, "6 ISRs shrank")), [true, true, false]);
+    assert!(has("/events", "broker 2 left the cluster"));
+    assert_eq!(api(&served, "load/history")["brokers"][0]["bytes_out_per_second"], 4000.0);
+    // The busiest hour of the topic is the top of its chart.
+    assert!(
+        has("/topics/orders", "<small>3.00 kB/s</small>")
+            && has("/brokers/1", "<small>4.00 kB/s</small>")
+    );
 }
