@@ -122,7 +122,7 @@ impl<'a> Prober<'a> {
             Ok(self.edge(&self.address(id)?, errand.partition, Edge::OwnEnd, deadline).await?)
         };
         let replicas = errand.followers.iter().copied().chain([errand.leader]);
-        replicas.clone().zip(join_all(replicas.map(|id| end(id))).await).collect()
+        replicas.clone().zip(join_all(replicas.map(end)).await).collect()
     }
 
     async fn edge(
