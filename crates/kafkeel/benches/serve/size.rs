@@ -7,33 +7,11 @@ use kafkeel_fake::{FakeCluster, Fault};
 
 use crate::measure::Targets;
 use crate::served::Served;
-use crate::{download, median, megabytes, wait_for};
+use crate::{megabytes, own, quarters, timed, wait_for};
 
 const TOPICS: usize = 4000;
 const POLLS: f64 = 1000.0;
 const HEALTH_POLLS: &str = r#"kafkeel_collections_total{part="health"}"#;
-
-/// Our own series come first, so the rest need not be read.
-fn own(served: &Served, name: &str) -> Option<f64> {
-    let reader =
-        crate::served::request(&format!("{}/metrics", served.url)).ok()?.into_body().into_reader();
-    let lines = std::io::BufRead::lines(std::io::BufReader::new(reader)).map_while(Result::ok);
-    lines
-        .take_while(|line| !line.contains("kafka_brokers"))
-        .find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
-}
-
-fn timed(served: &Served, path: &str, what: &str, targets: &mut Targets) -> Result<()> {
-    let runs: Vec<(f64, f64)> =
-        (0..7).map(|_| download(&format!("{}{path}", served.url))).collect::<Result<_>>()?;
-    let seconds = median(runs.iter().map(|(seconds, _)| *seconds).collect());
-    targets.at_most(
-        &format!("{what}, {:.1} MB, median milliseconds", runs[0].1),
-        seconds * 1000.0,
-        1000.0,
-    );
-    Ok(())
-}
 
 pub fn measure(targets: &mut Targets) -> Result<()> {
     let cluster = FakeCluster::start(30)?;
@@ -55,11 +33,13 @@ pub fn measure(targets: &mut Targets) -> Result<()> {
     let served = Served::start(
         &[&quick[..], &["-b", &bootstrap, "--kafka-exporter", "--history", &history]].concat(),
     )?;
-    wait_for("every part", || own(&served, "kafkeel_verdict").filter(|verdict| *verdict == 0.0))?;
+    wait_for("every part", || {
+        own(&served, "/metrics", "kafkeel_verdict").filter(|verdict| *verdict == 0.0)
+    })?;
     println!("200,000 partitions on 30 brokers, with --kafka-exporter");
 
     let (mut samples, mut next, began) = (Vec::new(), TOPICS, Instant::now());
-    while own(&served, HEALTH_POLLS).unwrap_or(0.0) < POLLS {
+    while own(&served, "/metrics", HEALTH_POLLS).unwrap_or(0.0) < POLLS {
         cluster.edit(|state| {
             for index in next..next + 10 {
                 state.topics.remove(&format!("topic-{}", index - TOPICS));
@@ -70,20 +50,14 @@ pub fn measure(targets: &mut Targets) -> Result<()> {
         samples.push(megabytes(served.child.id(), "VmRSS")?);
         std::thread::sleep(Duration::from_secs(1));
     }
-    let quarters =
-        Vec::from_iter(samples.chunks(samples.len().div_ceil(4)).map(|part| median(part.to_vec())));
-    println!(
-        "  {} topics replaced in {:.0?}; median MB in each quarter: {quarters:.0?}",
-        next - TOPICS,
-        began.elapsed()
-    );
-    targets.at_most("memory of the last quarter over the second", quarters[3] / quarters[1], 1.1);
+    println!("  {} topics replaced in {:.0?}", next - TOPICS, began.elapsed());
+    quarters(&samples, targets);
 
     timed(&served, "/metrics", "a scrape", targets)?;
     timed(&served, "/", "the page", targets)?;
     cluster.set_fault(7, None, Fault::Silence);
     wait_for("the frozen broker to be named", || {
-        own(&served, r#"kafkeel_broker_silent{broker="7"}"#).filter(|flag| *flag == 1.0)
+        own(&served, "/metrics", r#"kafkeel_broker_silent{broker="7"}"#).filter(|flag| *flag == 1.0)
     })?;
     timed(&served, "/metrics", "a scrape with a frozen broker", targets)?;
     targets.at_most("peak MB", megabytes(served.child.id(), "VmHWM")?, 300.0);

@@ -32,6 +32,7 @@ mod serve;
 mod shared;
 #[path = "../support/mod.rs"]
 mod support;
+mod team;
 mod tiered;
 mod transactions;
 mod turns;

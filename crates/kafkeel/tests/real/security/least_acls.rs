@@ -72,6 +72,7 @@ pub fn check(secured: &Secured) {
     }
     await_run(secured, "watch", "watch --timeout 1s", |run| run.code == 3);
     await_run(secured, "health", "health --topic orders", |run| run.code == 0);
+    super::page::check(secured);
 }
 
 fn plan_a_move_between_dirs(secured: &Secured) {

@@ -4,6 +4,7 @@ mod cases;
 mod exporter_flags;
 mod least_acls;
 mod listeners;
+mod page;
 mod sasl;
 mod tls;
 mod token_endpoint;

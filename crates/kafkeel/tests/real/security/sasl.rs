@@ -17,7 +17,7 @@ const SECURITY: &str = "org.apache.kafka.common.security";
 
 /// One cluster serves all three, since it takes longer to start than they take to run.
 #[test]
-#[ignore = "needs Java, Maven and openssl"]
+#[ignore = "needs Java, Maven, openssl and Chromium"]
 fn logins_work_as_for_kafkas_own_tool_and_last_and_need_only_the_documented_acls_from_3_9() {
     let stores = Stores::new();
     let endpoint = TokenEndpoint::start(&stores);
