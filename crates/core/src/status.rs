@@ -114,6 +114,13 @@ pub fn overall(
     all
 }
 
+pub fn cluster_replaced(old: &str, new: &str) -> Finding {
+    let title = format!("the address now leads to cluster {new}, not {old}");
+    Finding::of(Code::ClusterReplaced, Severity::Warning, title)
+        .means("From here on kafkeel reports on the new cluster, and says nothing of the old one.")
+        .then("If nobody replaced the cluster on purpose, check the address and its DNS.")
+}
+
 /// Whether a part fails or leaves something open, so that a new look may tell more.
 pub fn has_doubts(
     part: (&Freshness, &[Finding]),

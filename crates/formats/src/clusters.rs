@@ -15,6 +15,8 @@ const MAX_CLUSTERS: usize = 200;
 const MAX_NAME_CHARS: usize = 64;
 const SHAPE: &str = "Give each cluster a table [clusters.NAME] with bootstrap_server = \"HOST:PORT\". \
     It may also have command_config, disks, metrics_url and probe = true.";
+const RETYPE: &str = "The line has a character that is not ASCII, such as a curly quote or a \
+    no-break space. Type it again.";
 
 /// One table of the file. Paths are as they were written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +88,10 @@ fn text(reader: impl Read) -> Result<String> {
 
 fn parse(text: &str) -> Result<Vec<Cluster>> {
     let document: Document = toml::from_str(text).map_err(|error| {
-        let fault = ReadError::new(without_quoted_value(error.message()), SHAPE);
+        let at_fault =
+            error.span().and_then(|span| text.lines().nth(line_of(text, span.start) - 1));
+        let cure = if at_fault.is_some_and(|line| !line.is_ascii()) { RETYPE } else { SHAPE };
+        let fault = ReadError::new(without_quoted_value(error.message()), cure);
         error.span().into_iter().fold(fault, |fault, span| placed(fault, text, span))
     })?;
     match document.clusters.len() {
@@ -189,13 +194,14 @@ mod tests {
             ("metrics_url = http://ops:hunter2@x", 8, ""),
             ("[clusters]\npassword = \"hunter2\"", 9, "this is a text"),
             ("probe = \"yes\"", 8, "a boolean"),
+            ("probe =\u{a0}true", 8, "no-break space"),
             ("command_config = \" \"", 8, "empty"),
             ("[clusters.\"a/b\"]\nbootstrap_server = \"x\"", 8, "cannot name a cluster"),
             ("[clusters.north]\nbootstrap_server = 9092", 9, "in quotes"),
             ("[clusters.north]\nbootstrap_server = []", 9, "empty"),
         ] {
             let error = read("f", format!("{TWO}{addition}\n").as_bytes()).unwrap_err();
-            assert!(error.line == Some(line) && error.cause.contains(cause), "{error}");
+            assert!(error.line == Some(line) && error.to_string().contains(cause), "{error}");
             assert!(!error.to_string().contains("hunter2"), "{error}");
         }
     }

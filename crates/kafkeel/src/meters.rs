@@ -8,7 +8,7 @@ use kafkeel_client::{Address, http, now};
 use kafkeel_core::model::{BrokerId, BrokerMeters, Meters, Reason, Section, Snapshot, Unknown};
 use kafkeel_formats::prometheus;
 
-use crate::args::variable;
+use crate::args::{Named, variable};
 
 /// A jmx_exporter may take this long to walk a large broker's MBeans.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -23,11 +23,11 @@ pub struct MetricsArgs {
 }
 
 impl MetricsArgs {
-    /// The flag's, or else that of the `named` cluster, or else the environment's. It is checked
-    /// here and not by clap, which would repeat a password in its error.
-    pub fn url(&self, named: Option<&MetricsUrl>) -> anyhow::Result<Option<MetricsUrl>> {
-        if self.metrics_url.is_none() && named.is_some() {
-            return Ok(named.cloned());
+    /// The flag's, or else that of the `named` cluster or, if there is none, the environment's. It is
+    /// checked here and not by clap, which would repeat a password in its error.
+    pub fn url(&self, named: Option<&Named>) -> anyhow::Result<Option<MetricsUrl>> {
+        if let Some(named) = named.filter(|_| self.metrics_url.is_none()) {
+            return Ok(named.metrics_url.clone());
         }
         let text = self.metrics_url.clone().or_else(|| variable("KAFKEEL_METRICS_URL"));
         let text = text.filter(|text| !text.is_empty());

@@ -17,7 +17,7 @@ use kafkeel_core::quota::Throttled;
 use kafkeel_core::{series, words};
 use kafkeel_formats::{Declared, Input, Kind, ReadError};
 
-use crate::args::{ClusterArgs, TopicFilter};
+use crate::args::{ClusterArgs, Named, TopicFilter};
 use crate::meters::{MetricsArgs, MetricsUrl};
 use crate::monitor::{Looks, Poller, Until};
 use crate::{render, stdin};
@@ -55,8 +55,8 @@ pub struct Companions {
     names: Vec<String>,
     paths: Vec<String>,
     meters: Option<MetricsUrl>,
-    /// What `clusters.toml` offers, for a command that reads meters.
-    named_meters: Option<MetricsUrl>,
+    /// Its meters are read only by the commands that need them.
+    named: Option<Named>,
     login: Vec<String>,
     identity: Arc<Identity>,
 }
@@ -74,13 +74,13 @@ impl Companions {
         {
             read_file(&mut input, &file.path).with_context(|| file.place.clone())?;
         }
-        let named_meters = cluster.named_meters()?.cloned();
+        let named = cluster.named()?.cloned();
         match input.files().iter().find(|(_, kinds)| !are_declared(kinds)) {
             Some(file) => bail!(
                 "only a disk table, a capacity file or a load table may accompany the cluster, and not {}",
                 file_name(file)
             ),
-            None => Ok(Self { named_meters, ..Self::of(input, cluster) }),
+            None => Ok(Self { named, ..Self::of(input, cluster) }),
         }
     }
 
@@ -93,7 +93,7 @@ impl Companions {
             names,
             paths,
             meters: None,
-            named_meters: None,
+            named: None,
             login: cluster.login_arguments(),
             identity: cluster.identity(),
         }
@@ -260,7 +260,7 @@ impl Source {
     pub fn with_meters(mut self, metrics: &MetricsArgs) -> Result<Self> {
         match &mut self {
             Self::Live(_, companions) => {
-                companions.meters = metrics.url(companions.named_meters.as_ref())?;
+                companions.meters = metrics.url(companions.named.as_ref())?;
             }
             Self::Files(_) if metrics.url(None)?.is_some() => render::note(
                 "files have the meters that they were saved with, so --metrics-url is not used",

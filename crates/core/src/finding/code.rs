@@ -54,6 +54,7 @@ codes! {
     RequestsThrottled = "requests-throttled",
     Stale = "stale",
     HistoryFailed = "history-failed",
+    ClusterReplaced = "cluster-replaced",
     WebhookFailed = "webhook-failed",
     NotFound = "not-found",
 

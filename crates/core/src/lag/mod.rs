@@ -26,6 +26,7 @@ pub use findings::attributed;
 pub(crate) use findings::doubts;
 pub use limits::Limits;
 pub(crate) use progress::Progress;
+pub(crate) use status::LONGEST_EXCUSE;
 pub use status::Status;
 pub use timeline::{Delay, Timeline};
 pub use trends::{GroupTrend, Judged, Trend, Trends};

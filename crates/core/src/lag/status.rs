@@ -13,7 +13,7 @@ const CONSUMER_COMMITS: Duration = Duration::from_secs(5);
 const STREAMS_COMMITS: Duration = Duration::from_secs(30);
 const CONNECT_COMMITS: Duration = Duration::from_secs(60);
 /// The default `max.poll.interval.ms`. After it, neither a tiny lag nor other work is an excuse.
-pub(super) const LONGEST_EXCUSE: Duration = Duration::from_secs(300);
+pub(crate) const LONGEST_EXCUSE: Duration = Duration::from_secs(300);
 /// The fewest rising commits that show growth in spite of a dip.
 const STEADY_RISES: usize = 4;
 

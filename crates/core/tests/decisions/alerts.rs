@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use kafkeel_core::alerts::{Alerts, Change};
+use kafkeel_core::alerts::{self, Alerts, Change};
 use kafkeel_core::finding::Severity::{Critical, Notice, Unknown, Warning};
 use kafkeel_core::finding::{Attributed, Code, Finding, Severity, Subject};
+use kafkeel_core::lag::{Status, Total};
 use kafkeel_core::model::{BrokerId, Snapshot, Timestamp};
 use kafkeel_core::status::Freshness;
 
@@ -20,6 +21,8 @@ struct Monitor {
     alerts: Alerts,
     parts: [Freshness; 2],
     cluster: Snapshot,
+    /// Of every group, each of which has a lag.
+    status: Status,
     now: i64,
 }
 
@@ -28,7 +31,13 @@ impl Monitor {
         let second = Duration::from_secs(1);
         let parts = ["health", "consumers"].map(|name| Freshness::unattended(name, second, second));
         let cluster = live("1,2,3", [topic("t", 1, &["1 1,2 1,2"])]);
-        Self { alerts: Alerts::new(Warning, Vec::new()), parts, cluster, now: 0 }
+        Self {
+            alerts: Alerts::new(Warning, Vec::new()),
+            parts,
+            cluster,
+            status: Status::Ok,
+            now: 0,
+        }
     }
 
     /// What is told in so many looks, each as `LOOK EVENT CODE`, with the severity of a change.
@@ -42,7 +51,9 @@ impl Monitor {
             }
             let parts = self.parts.iter().zip(found);
             let parts = Vec::from_iter(parts.map(|(part, it)| (part, it.unwrap_or(&[]).to_vec())));
-            let changes = self.alerts.note(&parts, found[0].map(|_| &self.cluster), now);
+            let group = &|_: &str| Some((self.status, Total { lag: Some(9), ..Total::default() }));
+            let cluster = found[0].map(|_| &self.cluster);
+            let changes = self.alerts.note(&alerts::Look { parts: &parts, cluster, group, now });
             told.extend(changes.into_iter().map(|(change, alert)| match change {
                 Change::Changed => format!("{look} now {:?}", alert.finding.severity),
                 _ => format!("{look} {} {}", change.name(), alert.finding.code),
@@ -154,5 +165,51 @@ fn a_restart_repeats_nothing_and_waits_for_trends_before_it_closes_anything() {
     before.sees(1, [Some(&short(Warning, &[2])), Some(&[stuck(&["a"])])]);
     let alerts = Alerts::new(Warning, before.alerts.open().cloned().collect());
     let mut after = Monitor { alerts, ..Monitor::new() };
-    assert_eq!(after.brokers(50, &short(Warning, &[2])), ["13 closed group-stuck"]);
+    assert_eq!(after.sees(400, [None, None]), ["2 opened stale"]);
+    assert_eq!(
+        after.brokers(400, &short(Warning, &[2])),
+        ["4 closed stale", "304 closed group-stuck"]
+    );
+}
+
+#[test]
+fn a_stuck_group_whose_consumers_die_is_not_resolved() {
+    let mut monitor = Monitor::new();
+    monitor.sees(1, [FINE, Some(&[stuck(&["a"])])]);
+    for status in [Status::Unknown, Status::Stopped] {
+        monitor.status = status;
+        assert_eq!(monitor.sees(50, [FINE; 2]), NOTHING);
+    }
+    monitor.status = Status::CatchingUp;
+    assert_eq!(monitor.sees(9, [FINE; 2]), ["4 closed group-stuck"]);
+}
+
+#[test]
+fn beside_a_group_that_is_always_stuck_another_is_news_each_time_unless_it_flaps() {
+    let mut monitor = Monitor::new();
+    let mut spell = |calm| {
+        monitor.sees(calm, [FINE, Some(&[stuck(&["always"])])]);
+        monitor.sees(1, [FINE, Some(&[stuck(&["always", "b"])])]).len()
+    };
+    assert_eq!([2000, 2000, 2000, 5, 5, 5].map(&mut spell), [1, 1, 1, 1, 0, 0]);
+}
+
+#[test]
+fn the_death_of_the_worst_broker_makes_no_finding_milder() {
+    let mut monitor = Monitor::new();
+    monitor.sees(1, [FINE, Some(&[on(Code::DiskFull, Critical, &[1, 2])])]);
+    monitor.cluster = live("1", [topic("t", 1, &["1 1,2 1"])]);
+    assert_eq!(monitor.sees(50, [FINE, Some(&[on(Code::DiskFull, Warning, &[1])])]), NOTHING);
+}
+
+#[test]
+fn a_doubt_that_grows_may_hide_a_finding() {
+    let gaps = |count| {
+        let finding = Finding::of(Code::GroupsIncomplete, Unknown, "x");
+        finding.shown_by(vec!["a gap".to_owned(); count]).about([])
+    };
+    let mut monitor = Monitor::new();
+    monitor.sees(5, [FINE, Some(&[stuck(&["a"]), gaps(1)])]);
+    assert_eq!(monitor.sees(50, [FINE, Some(&[gaps(2)])]), NOTHING);
+    assert_eq!(monitor.sees(9, [FINE, Some(&[gaps(1)])]), ["4 closed group-stuck"]);
 }

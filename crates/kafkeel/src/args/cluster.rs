@@ -12,7 +12,6 @@ use kafkeel_client::{Address, Config, Extras, Identity, Settings};
 
 use super::named::{Clusters, Named};
 use super::{duration, environment};
-use crate::meters::MetricsUrl;
 
 const BOOTSTRAP_VARIABLE: &str = "KAFKEEL_BOOTSTRAP_SERVER";
 const CLUSTER_VARIABLE: &str = "KAFKEEL_CLUSTER";
@@ -47,14 +46,8 @@ pub struct ClusterArgs {
     #[arg(long, global = true, value_name = "FILE")]
     jaas_config: Option<PathBuf>,
 
-    /// A shell command that prints a token for OAUTHBEARER
-    #[arg(
-        long,
-        global = true,
-        value_name = "COMMAND",
-        env = TOKEN_COMMAND_VARIABLE,
-        hide_env_values = true
-    )]
+    /// A shell command that prints a token for OAUTHBEARER [env: KAFKEEL_TOKEN_COMMAND]
+    #[arg(long, global = true, value_name = "COMMAND")]
     token_command: Option<String>,
 
     /// How long a broker may take over one request [default: request.timeout.ms, or 5s]
@@ -92,8 +85,9 @@ impl ClusterArgs {
         Ok(self.named.get().and_then(Option::as_ref))
     }
 
-    pub fn named_meters(&self) -> Result<Option<&MetricsUrl>> {
-        Ok(self.named()?.and_then(|named| named.metrics_url.as_ref()))
+    /// Once it has been looked up. The logins in the environment are then another cluster's.
+    fn is_named(&self) -> bool {
+        self.named.get().is_some_and(Option::is_some)
     }
 
     fn look_up(&self) -> Result<Option<Named>> {
@@ -120,10 +114,11 @@ impl ClusterArgs {
         if self.clusters.is_none() || self.cluster_name.is_some() {
             return Ok(None);
         }
+        let has_file = self.command_config.is_some() || self.jaas_config.is_some();
         ensure!(
-            self.command_config.is_none() && self.config.get().is_none(),
+            !has_file && self.token_command.is_none() && self.config.get().is_none(),
             "one login must not go to every cluster. With --clusters, give each its own \
-             command_config in the file, in place of --command-config, --sasl.* and --tls.*"
+             command_config in the file, and no flag for a login"
         );
         let all = Clusters::read(self.clusters_path().as_deref())?.all.into_iter();
         let all = Vec::from_iter(all.map(|it| Self { named: Some(it).into(), ..self.clone() }));
@@ -132,7 +127,6 @@ impl ClusterArgs {
         Ok(Some(all))
     }
 
-    /// A named cluster never gets the login that the environment holds for another.
     fn config_path(&self) -> Result<Option<PathBuf>> {
         if self.command_config.is_some() {
             return Ok(self.command_config.clone());
@@ -202,6 +196,11 @@ impl ClusterArgs {
     /// hold a secret, so a placeholder stands for it.
     pub fn login_arguments(&self) -> Vec<String> {
         let mut words = Vec::new();
+        // The command will have -b, and would then take the login that the environment holds.
+        let has_no_file = self.is_named() && matches!(self.config_path(), Ok(None));
+        if has_no_file && variable(COMMAND_CONFIG_VARIABLE).is_some() {
+            words.extend(["--command-config", "/dev/null"].map(str::to_owned));
+        }
         if let Some(path) = &self.jaas_config {
             words.extend(["--jaas-config".to_owned(), path.display().to_string()]);
         }
@@ -227,7 +226,8 @@ impl ClusterArgs {
     }
 
     fn jaas_file(&self) -> Option<PathBuf> {
-        self.jaas_config.clone().or_else(|| java_option("java.security.auth.login.config"))
+        let inherited = java_option("java.security.auth.login.config");
+        self.jaas_config.clone().or(inherited.filter(|_| !self.is_named()))
     }
 
     fn read_settings(&self) -> Result<Settings> {
@@ -238,7 +238,11 @@ impl ClusterArgs {
             jaas_file: self.jaas_file(),
             krb5_file: java_option("java.security.krb5.conf")
                 .filter(|_| variable("KRB5_CONFIG").is_none()),
-            token_command: self.token_command.clone().filter(|command| !command.is_empty()),
+            token_command: self
+                .token_command
+                .clone()
+                .or_else(|| variable(TOKEN_COMMAND_VARIABLE).filter(|_| !self.is_named()))
+                .filter(|command| !command.is_empty()),
         };
         let settings = match self.config()? {
             Some(config) => config.settings(bootstrap, &extras)?,

@@ -17,6 +17,7 @@ use kafkeel_core::producers::Thresholds;
 use kafkeel_formats::units;
 
 pub use cluster::{ClusterArgs, variable};
+pub use named::Named;
 pub use topics::TopicFilter;
 use topics::{Patterns, patterns};
 

@@ -110,9 +110,7 @@ async fn count(
     args.topics.ensure_found(snapshot)?;
     let mut census = Census::new(now(), earlier, args.topics.names_topics());
     // The gauge covers all topics, and costs a broker that is short of memory nothing.
-    if let Some(url) =
-        args.metrics.url(args.cluster.named_meters()?)?.filter(|_| !args.topics.is_set())
-    {
+    if let Some(url) = args.metrics.url(args.cluster.named()?)?.filter(|_| !args.topics.is_set()) {
         for (id, page) in url.scrape(snapshot).await.value? {
             let absent = || "its page lacks ProducerIdCount, which came with Kafka 3.5".to_owned();
             match page

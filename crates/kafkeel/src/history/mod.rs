@@ -33,6 +33,8 @@ const MIGRATIONS: [&str; 3] =
 /// `keel`, which tells our files from other SQLite files.
 const APPLICATION_ID: i32 = 0x6b65_656c;
 const BUSY_PATIENCE: Duration = Duration::from_secs(2);
+/// A file that is still busy after this is given up until the next start.
+const PATIENCE_AT_START: Duration = Duration::from_secs(60);
 /// Traffic and lag have so many rows that they are kept only for a week and a day.
 const DETAIL_KEPT_MS: i64 = 8 * 86_400_000;
 
@@ -139,7 +141,7 @@ impl History {
     }
 
     fn migrate(mut connection: Connection) -> Result<Self> {
-        connection.busy_timeout(BUSY_PATIENCE)?;
+        connection.busy_timeout(PATIENCE_AT_START)?;
         // Before any setting is written, since the file may be someone else's.
         version(&connection)?;
         // A commit then survives the process's death at once, and a power cut after a moment.
@@ -154,7 +156,16 @@ impl History {
             MIGRATIONS.len()
         ))?;
         change.commit()?;
+        connection.busy_timeout(BUSY_PATIENCE)?;
         Ok(Self(connection))
+    }
+
+    /// After a failure it does not wait for a busy file, until a write succeeds again. The collectors
+    /// of all clusters would otherwise queue behind those waits.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let result = work(self);
+        self.0.busy_timeout(if result.is_ok() { BUSY_PATIENCE } else { Duration::ZERO })?;
+        result
     }
 
     /// Deletes what each cluster's own retention has passed, and at last a cluster that is gone.

@@ -8,15 +8,16 @@ use anyhow::{Context, Result, ensure};
 use ring::digest;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{BUSY_PATIENCE, History, NotOurs, version};
+use super::{BUSY_PATIENCE, History, NotOurs, PATIENCE_AT_START, version};
 
 const CURE: &str = "give --history FILE, or --no-history";
 
 #[derive(Clone)]
 pub struct Store {
     pub writer: Arc<Mutex<History>>,
-    /// A connection of its own for a file, so that no page holds up a collector.
+    /// For a file these are connections of their own, so that no page holds up a collector.
     pub reader: Arc<Mutex<History>>,
+    pub reader_for_requests: Arc<Mutex<History>>,
     /// Why the file is not used.
     pub failure: Option<String>,
     /// The folder in which processes that share the file take turns.
@@ -26,7 +27,8 @@ pub struct Store {
 impl Store {
     pub fn in_memory() -> Result<Self> {
         let writer = Arc::new(Mutex::new(History::migrate(Connection::open_in_memory()?)?));
-        Ok(Self { reader: Arc::clone(&writer), writer, failure: None, locks: None })
+        let [reader, reader_for_requests] = [(); 2].map(|()| Arc::clone(&writer));
+        Ok(Self { reader, reader_for_requests, writer, failure: None, locks: None })
     }
 
     /// A monitor must start although its disk is full or broken. But a file that is not ours is a
@@ -51,8 +53,11 @@ impl Store {
         let mut locks = path.canonicalize()?.into_os_string();
         locks.push("-locks");
         let locks = PathBuf::from(locks);
-        let reader = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        reader.busy_timeout(BUSY_PATIENCE)?;
+        let read_only = |patience| {
+            let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            connection.busy_timeout(patience).map(|()| connection)
+        };
+        let reader = read_only(PATIENCE_AT_START)?;
         version(&reader)?;
         let check: String = reader.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         ensure!(check == "ok", "it is corrupt: {}", check.replace('\n', " "));
@@ -64,7 +69,8 @@ impl Store {
         let writer = History::migrate(Connection::open(path)?)?;
         Ok(Self {
             writer: Arc::new(Mutex::new(writer)),
-            reader: Arc::new(Mutex::new(History(reader))),
+            reader: Arc::new(Mutex::new(History(read_only(BUSY_PATIENCE)?))),
+            reader_for_requests: Arc::new(Mutex::new(History(read_only(BUSY_PATIENCE)?))),
             failure: None,
             locks: Some(locks),
         })

@@ -11,13 +11,8 @@ impl History {
         Ok(self.0.query_row(find, [digest], |row| row.get(0)).optional()?)
     }
 
-    pub fn save_webhook_state(&mut self, digest: &str, state: Option<&str>) -> Result<()> {
-        match state {
-            Some(state) => self
-                .0
-                .execute("INSERT OR REPLACE INTO webhooks VALUES (?1, ?2)", [digest, state])?,
-            None => self.0.execute("DELETE FROM webhooks WHERE digest = ?1", [digest])?,
-        };
-        Ok(())
+    pub fn save_webhook_state(&mut self, digest: &str, state: &str) -> Result<()> {
+        let put = "INSERT OR REPLACE INTO webhooks VALUES (?1, ?2)";
+        Ok(self.0.execute(put, [digest, state]).map(drop)?)
     }
 }

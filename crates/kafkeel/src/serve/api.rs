@@ -213,21 +213,22 @@ fn load(facts: &Facts) -> Answer {
     Ok(ready(fresh(&facts.disks, facts)?.load.as_ref().ok_or_else(too_soon)?.json.clone()))
 }
 
-/// Reads the last day of the cluster's history.
-fn past<T>(
-    watched: &Watched,
-    read: impl FnOnce(&History, &ClusterKey, Timestamp) -> anyhow::Result<T>,
+/// Reads the last day of the cluster's history, off the thread that accepts requests.
+async fn past<T: Send + 'static>(
+    watched: Arc<Watched>,
+    read: impl FnOnce(&History, &ClusterKey, Timestamp) -> anyhow::Result<T> + Send + 'static,
 ) -> Result<T, Refusal> {
     let unavailable = |why: &str| Refusal(StatusCode::SERVICE_UNAVAILABLE, why.to_owned());
-    let facts = watched.facts();
-    let cluster = facts.cluster.ok_or_else(|| unavailable("the cluster has not answered yet"))?;
-    watched
-        .read(|history| read(history, &cluster, facts.now.minus(Period::DEFAULT)))
-        .ok_or_else(|| unavailable("the history cannot be read"))
+    let Facts { cluster, now, .. } = watched.facts();
+    let cluster = cluster.ok_or_else(|| unavailable("the cluster has not answered yet"))?;
+    let read =
+        move || watched.browse(|history| read(history, &cluster, now.minus(Period::DEFAULT)));
+    let rows = tokio::task::spawn_blocking(read).await.ok().flatten();
+    rows.ok_or_else(|| unavailable("the history cannot be read"))
 }
 
 async fn past_load(State(watched): Shared) -> Answer {
-    Ok(document(json!({"brokers": past(&watched, History::past_traffic)?})))
+    Ok(document(json!({"brokers": past(watched, History::past_traffic).await?})))
 }
 
 async fn group(State(watched): Shared, Path(id): Path<String>) -> Answer {
@@ -239,7 +240,7 @@ async fn group(State(watched): Shared, Path(id): Path<String>) -> Answer {
         "group": row.id,
         "lag": row.total.lag,
         "is_lower_bound": row.total.is_lower_bound,
-        "history": past(&watched, |history, cluster, since| history.past_lag(cluster, &id, since))?,
+        "history": past(watched, move |history, cluster, since| history.past_lag(cluster, &id, since)).await?,
     });
     Ok(document(report::lag::json::with_trend(fields, Some(&row.trend))))
 }

@@ -127,14 +127,14 @@ impl Facts {
     }
 
     /// Forgets what was found of the cluster that was here before.
-    pub fn start_again(&mut self, cluster: ClusterKey) {
+    pub fn start_again(&mut self) {
         self.health.forget();
         self.consumers.forget();
         self.disks.forget();
         self.transactions.forget();
         self.producers.iter_mut().for_each(Part::forget);
         self.probe.iter_mut().for_each(Part::forget);
-        (self.cluster, self.events, self.counts) = (Some(cluster), Arc::default(), Arc::default());
+        (self.events, self.counts) = Default::default();
     }
 
     /// The cluster has recovered, so the slow parts need not keep their doubts until they are due.
@@ -264,7 +264,12 @@ impl Facts {
             });
             (freshness, findings.collect())
         });
-        parts.collect()
+        let mut parts: Vec<alerts::Part<'_>> = parts.collect();
+        parts
+            .iter_mut()
+            .take(1)
+            .for_each(|(_, first)| first.extend(self.history_finding().map(|it| it.about([]))));
+        parts
     }
 
     /// Those about `subject`, worst first. That facts are not current concerns everything.
@@ -284,7 +289,7 @@ impl Facts {
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = status::overall(&self.parts(), self.cluster(), self.now);
         findings.extend(self.history_finding());
-        findings.extend(self.webhook.as_ref().and_then(|all| all.trouble.clone()).map(|why| {
+        findings.extend(self.webhook.as_ref().and_then(|all| all.trouble(self.now)).map(|why| {
             Finding::of(Code::WebhookFailed, Severity::Warning, "the webhook does not get through")
                 .means("Nobody is told of what happens.")
                 .shown_by([why])

@@ -21,20 +21,23 @@ const POLICY: &str =
 type Shared = State<Arc<Watched>>;
 
 pub(super) fn router(all: &All, metrics_path: Option<&str>) -> Result<Router> {
-    let mut router = match &all[..] {
+    let router = match &all[..] {
         [only] if !only.is_listed => of_cluster(only),
         _ => of_list(all),
     };
+    let mut router = router.fallback(async || {
+        (StatusCode::NOT_FOUND, "There is no such page. See /, /metrics and /api/v1/status.\n")
+    });
     if let Some(path) = metrics_path.filter(|path| *path != "/metrics") {
-        const TAKEN: [&str; 9] =
-            ["", "topics", "groups", "brokers", "events", "clusters", "api", "healthz", "readyz"];
+        const TAKEN: [&str; 7] = ["", "topics", "groups", "brokers", "api", "healthz", "readyz"];
         let is_plain = path.starts_with('/')
             && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_".contains(c));
         ensure!(
             is_plain && !TAKEN.contains(&path.split('/').nth(1).unwrap_or("")),
             "--web.telemetry-path must be a path that is not in use, such as /kafka/metrics"
         );
-        router = router.route(path, scrape(Arc::clone(all)));
+        // It outranks a page of the same path.
+        router = Router::new().route(path, scrape(Arc::clone(all))).fallback_service(router);
     }
     let guard = async |mut response: Response| {
         let headers = [
@@ -47,9 +50,6 @@ pub(super) fn router(all: &All, metrics_path: Option<&str>) -> Result<Router> {
             .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     };
-    let router = router.fallback(async || {
-        (StatusCode::NOT_FOUND, "There is no such page. See /, /metrics and /api/v1/status.\n")
-    });
     Ok(router.layer(axum::middleware::map_response(guard)))
 }
 

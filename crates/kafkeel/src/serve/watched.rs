@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Error, Result, anyhow};
 use kafkeel_client::{Failure, NoBroker};
 use kafkeel_core::finding::{Finding, Verdict};
-use kafkeel_core::words;
+use kafkeel_core::{status, words};
 use tokio::sync::watch;
 
 use super::facts::Facts;
@@ -94,9 +94,15 @@ impl Watched {
         self.reported(result)
     }
 
+    /// For a request, which may read much.
+    pub fn browse<T>(&self, work: impl FnOnce(&History) -> Result<T>) -> Option<T> {
+        let result = work(&lock(&self.store.reader_for_requests));
+        self.reported(result)
+    }
+
     /// For rows that every process may write.
     pub fn write<T>(&self, work: impl FnOnce(&mut History) -> Result<T>) -> Option<T> {
-        let result = work(&mut lock(&self.store.writer));
+        let result = lock(&self.store.writer).attempt(work);
         self.reported(result)
     }
 
@@ -115,48 +121,56 @@ impl Watched {
         self.replaced.borrow().is_some_and(|at| began < at)
     }
 
+    /// The look of a slow part, unless it is of another cluster than the one that health sees. Some
+    /// collectors keep their connections and others do not, and two clusters must never pass for one.
     pub fn of_this_cluster(&self, poll: Poll) -> Poll {
         Poll {
-            answer: self.check_cluster(poll.answer.as_ref(), poll.began).and(poll.answer),
+            answer: poll.answer.and_then(|look| self.check_cluster(&look).map(|()| look)),
             ..poll
         }
     }
 
-    /// Fails if a look shows that the address now leads to another cluster. Some collectors keep
-    /// their connections and others do not, and they must never describe two clusters as one.
-    pub fn check_cluster(&self, look: Result<&Observed, &Error>, began: Instant) -> Result<()> {
-        let found = match look {
-            Ok(look) => Some(ClusterKey::of(&look.snapshot)),
-            Err(error) => error.downcast_ref().and_then(|errors| self.stranger(errors)),
-        };
-        let Some(found) = found else { return Ok(()) };
-        let mut facts = lock(&self.facts);
-        let is_other = |known: &&ClusterKey| facts.is_cluster_seen && known.differs_from(&found);
-        let Some(known) = facts.cluster.as_ref().filter(is_other) else {
-            (facts.cluster, facts.is_cluster_seen) = (Some(found), true);
-            return Ok(());
-        };
-        let why = format!("the address now leads to cluster {}, not {}", found.id(), known.id());
-        // A list with the addresses of two clusters must not keep the collectors from resting.
-        let is_recent =
-            self.replaced.borrow().is_some_and(|at| at.elapsed() < self.config.intervals.health);
-        if !is_recent && !self.is_outdated(began) {
-            facts.start_again(found);
-            self.replaced.send_replace(Some(Instant::now()));
-            drop(facts);
-            self.note(&why);
+    pub fn check_cluster(&self, look: &Observed) -> Result<()> {
+        let found = ClusterKey::of(&look.snapshot);
+        let facts = lock(&self.facts);
+        match facts.cluster.as_ref().filter(|it| facts.is_cluster_seen && it.differs_from(&found)) {
+            Some(known) => {
+                Err(anyhow!("an address leads to cluster {}, not {}", found.id(), known.id()))
+            }
+            None => Ok(()),
         }
-        Err(anyhow!(why))
     }
 
-    /// A broker's old address may go to any cluster. Only those that we were given count.
-    fn stranger(&self, NoBroker(errors): &NoBroker) -> Option<ClusterKey> {
-        let mut seeds =
-            errors.iter().filter(|it| self.config.settings.bootstrap.contains(&it.address));
-        seeds.find_map(|error| match &error.failure {
-            Failure::OtherCluster(id) => Some(ClusterKey::new(id)),
-            _ => None,
-        })
+    /// Takes the cluster that a look at health has found for the one that is watched.
+    pub fn follow_cluster(&self, poll: &Poll) {
+        let found = match &poll.answer {
+            Ok(look) => Some(ClusterKey::of(&look.snapshot)),
+            Err(error) => error.downcast_ref().and_then(|errors| self.successor(errors)),
+        };
+        let Some(found) = found else { return };
+        let mut facts = lock(&self.facts);
+        let known = facts.cluster.replace(found.clone()).filter(|known| known.differs_from(&found));
+        let was_seen = std::mem::replace(&mut facts.is_cluster_seen, true);
+        if let Some(known) = known.filter(|_| was_seen) {
+            facts.start_again();
+            self.replaced.send_replace(Some(Instant::now()));
+            drop(facts);
+            self.note(&status::cluster_replaced(known.id(), found.id()).title);
+        }
+    }
+
+    /// One stray address may lead anywhere. It takes most of those that we were given.
+    fn successor(&self, NoBroker(errors): &NoBroker) -> Option<ClusterKey> {
+        let seeds = &self.config.settings.bootstrap;
+        let found = seeds.iter().filter_map(|seed| {
+            errors.iter().filter(|it| it.address == *seed).find_map(|error| match &error.failure {
+                Failure::OtherCluster(id) => Some(id),
+                _ => None,
+            })
+        });
+        let has_most =
+            |id: &&String| 2 * found.clone().filter(|other| other == id).count() > seeds.len();
+        found.clone().find(has_most).map(|id| ClusterKey::new(id))
     }
 }
 

@@ -38,7 +38,10 @@ fn a_flag_outranks_the_environment_and_two_variables_are_refused() {
     let both = run(&folder, "health", &[in_west[0], ("KAFKEEL_BOOTSTRAP_SERVER", &seeds)]);
     assert!(both.code == 3 && both.stderr.contains("Unset one"), "{both:#?}");
     // The login of another cluster is not even opened.
-    assert_eq!(code("health --cluster east", &[("KAFKEEL_COMMAND_CONFIG", "absent")]), 0);
+    let others = [("KAFKEEL_COMMAND_CONFIG", "absent"), ("KAFKEEL_METRICS_URL", "no URL")];
+    assert_eq!(code("snapshot --cluster east", &others), 0);
+    let report = run(&folder, "health --cluster west -o json", &others).stdout;
+    assert!(report.contains(" --command-config /dev/null"), "{report}");
 }
 
 #[test]
@@ -62,6 +65,7 @@ fn a_fault_names_its_line_and_a_wrong_name_lists_the_right_ones() {
         ("", "health --clusters kafkeel/clusters.toml", "pick one cluster with --cluster NAME"),
         ("", "health --cluster east --clusters absent.toml", "cannot open absent.toml"),
         ("", "serve --clusters --command-config /dev/null", "its own command_config"),
+        ("", "serve --clusters --token-command true", "one login must not go to every cluster"),
         ("prob = true", "serve --clusters", "clusters.toml, line 5: unknown field `prob`"),
         ("metrics_url = 'host:9405'", "health --cluster east", "line 5: metrics_url must be"),
         ("command_config = 'absent'", "health --cluster west", "clusters.toml, line 5: "),

@@ -128,7 +128,7 @@ fn a_group_has_a_page_and_is_posted_when_it_is_stuck(
     // The group that has stopped is not stuck, and is not called healthy either.
     browser.open(&format!("{}/groups", served.url));
     browser.follow(GROUP);
-    browser.until("document.querySelector('.verdict strong').textContent == 'stopped' && !document.querySelector('.findings')");
+    browser.until("document.querySelector('.verdict strong').textContent == 'stopped' && !document.querySelector('[data-key=group-stuck]')");
 }
 
 #[test]

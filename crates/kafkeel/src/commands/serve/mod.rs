@@ -148,7 +148,7 @@ impl ServeArgs {
             name: named.map(|named| named.name.clone()),
             settings: cluster.settings()?,
             companions: Companions::read(&self.capacities, cluster)?,
-            meters: self.metrics.url(cluster.named_meters()?)?,
+            meters: self.metrics.url(named)?,
             intervals: Intervals {
                 health: self.interval,
                 offsets: self.offsets_interval,

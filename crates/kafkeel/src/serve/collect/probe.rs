@@ -11,14 +11,13 @@ use crate::serve::parts::Probe;
 pub(super) async fn run(watched: &Watched) {
     let config = &watched.config;
     let take = |round: Result<Round<'_>>, began: Instant| {
-        let look = round.as_ref().map(|round| &round.observed);
-        let found =
-            watched.check_cluster(look, began).and(round).map(|Round { observed, tracker }| {
-                let report = tracker.report(&observed.snapshot, &observed.commands);
-                let mut findings = report.findings();
-                observed.commands.complete(&mut findings);
-                Probe { findings, report }
-            });
+        let found = round.and_then(|Round { observed, tracker }| {
+            watched.check_cluster(&observed)?;
+            let report = tracker.report(&observed.snapshot, &observed.commands);
+            let mut findings = report.findings();
+            observed.commands.complete(&mut findings);
+            Ok(Probe { findings, report })
+        });
         watched.publish(|facts| facts.probe.as_mut(), found, began, config.intervals.health)
     };
     Poller::for_probe(config.settings.clone(), config.companions.clone()).probe(take).await;

@@ -8,10 +8,9 @@ use kafkeel_client::now;
 use kafkeel_core::finding::Severity;
 use kafkeel_core::model::Timestamp;
 use kafkeel_core::watch::Event;
-use kafkeel_core::words;
+use kafkeel_core::{status, words};
 
 use crate::history::{self, ClusterKey, Counts, NewEvent};
-use crate::report::health::Summary;
 use crate::serve::{Watched, lock};
 
 /// Counters that do not change are still recorded this often, so that a gap means we were away.
@@ -33,8 +32,11 @@ pub(super) struct Recorder {
 
 impl Recorder {
     /// The page shows only what the history has committed.
-    pub fn record(&mut self, watched: &Watched, health: Option<&Summary>, events: &[Event]) {
-        let (Some(cluster), at) = (watched.facts().cluster, now()) else { return };
+    pub fn record(&mut self, watched: &Watched, events: &[Event]) {
+        let facts = watched.facts();
+        let (Some(cluster), health, at) = (facts.cluster.clone(), facts.health(), facts.now) else {
+            return;
+        };
         self.failures = if health.is_some() { 0 } else { self.failures.saturating_add(1) };
         let previous = self.previous.replace((cluster.clone(), at));
         let previous = previous.filter(|(same, _)| *same == cluster).map(|(_, at)| at);
@@ -56,14 +58,12 @@ impl Recorder {
             watched.write(|history| history.add_address(&watched.address(), &cluster, at));
         }
         let was_ours = lock(&watched.claim).is_held(cluster.id());
+        let is_news = is_due || !news.is_empty();
+        if is_news || (health.is_some() && !was_ours) {
+            self.write(watched, &cluster, &news, is_due.then_some(counts));
+        }
         if self.failures > FAILURES_WHILE_RECORDING {
             lock(&watched.claim).release();
-        }
-        let is_news = is_due || !news.is_empty();
-        let may_record =
-            health.is_some() || previous.is_none() || lock(&watched.claim).is_held(cluster.id());
-        if may_record && (is_news || !was_ours) {
-            self.write(watched, &cluster, &news, is_due.then_some(counts));
         }
         // Another process may have written, at any time.
         if is_news || !was_ours {
@@ -103,9 +103,8 @@ fn interruption(
         None => {
             let before = watched.read(|history| history.cluster_at(&watched.address()))?;
             if let Some(before) = before.filter(|before| before.differs_from(cluster)) {
-                let (new, old) = (cluster.id(), before.id());
-                let message = format!("the address now leads to cluster {new}, not {old}");
-                return Some(event("cluster-replaced", Severity::Warning, message));
+                let finding = status::cluster_replaced(before.id(), cluster.id());
+                return Some(event(finding.code, finding.severity, finding.title));
             }
             watched.read(|history| history.last_watched(cluster))??
         }

@@ -37,7 +37,7 @@ pub fn group(watched: &Watched, query: &Query, id: &str) -> View {
     let past = facts
         .cluster
         .as_ref()
-        .and_then(|cluster| watched.read(|it| it.past_lag(cluster, id, since)));
+        .and_then(|cluster| watched.browse(|it| it.past_lag(cluster, id, since)));
     let past = past.unwrap_or_default();
     let (_, [_, _, records, ..]) = trends::cells(id, row.total, &row.trend);
     let calm = format!(

@@ -67,7 +67,7 @@ pub fn latest_events(facts: &Facts, span: Span) -> Panel {
 pub fn events(watched: &Watched, facts: &Facts, about: Option<&Subject>, span: Span) -> Panel {
     let most = span.end().saturating_add(1);
     let events =
-        facts.cluster.as_ref().map(|it| watched.read(|history| history.events(it, about, most)));
+        facts.cluster.as_ref().map(|it| watched.browse(|history| history.events(it, about, most)));
     match events {
         Some(None) => event_rows(facts, &[], span, "Unknown: the history cannot be read."),
         events => {

@@ -70,7 +70,7 @@ pub fn of_broker(watched: &Watched, facts: &Facts, id: BrokerId) -> Chart {
     let past = facts
         .cluster
         .as_ref()
-        .and_then(|it| watched.read(|history| history.past_traffic(it, since)));
+        .and_then(|it| watched.browse(|history| history.past_traffic(it, since)));
     let rows = past.iter().flatten().filter(|row| row.broker == id.0);
     let (written, sent) = rows
         .map(|row| {
@@ -87,7 +87,7 @@ pub fn of_topic(watched: &Watched, facts: &Facts, name: &str) -> Chart {
     let past = facts
         .cluster
         .as_ref()
-        .and_then(|it| watched.read(|history| history.topic_traffic(it, name, since)));
+        .and_then(|it| watched.browse(|history| history.topic_traffic(it, name, since)));
     let hours = past.into_iter().flatten().map(|(at, rates)| {
         let [written, sent] = rates.map(|rate| Point {
             at,

@@ -48,6 +48,9 @@ fn text(change: Change, alert: &Alert, name: &str, now: Timestamp) -> String {
         let lasted = words::duration(now.since(alert.opened));
         return format!("*RESOLVED* in {name}, after {lasted}. It was: {title}");
     }
+    if change == Change::Abandoned {
+        return format!("*NO LONGER WATCHED* in {name}, since its cluster was replaced: {title}");
+    }
     let severity = match finding.severity {
         Severity::Unknown => "COULD NOT TELL".to_owned(),
         other => json::severity(other).to_uppercase(),

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use kafkeel_client::http;
-use kafkeel_core::alerts::Alerts;
+use kafkeel_core::alerts::{Alerts, Look};
 use kafkeel_core::finding::Severity;
 
 pub use outbox::Deliveries;
 
 use super::Watched;
-use crate::history::{Claim, sha256};
+use crate::history::{Claim, ClusterKey, sha256};
 use outbox::Outbox;
 
 /// It cannot be printed, since whoever knows the URL can post.
@@ -42,6 +42,8 @@ pub struct Notifier {
     claim: Claim,
     /// `None` until the claim is ours.
     alerts: Option<Alerts>,
+    /// The one that they are about.
+    cluster: Option<ClusterKey>,
     outbox: Arc<Outbox>,
 }
 
@@ -50,7 +52,7 @@ impl Notifier {
         let Some(Webhook { url, least }) = watched.config.webhook.clone() else { return Ok(None) };
         let digest = sha256(&format!("{url} {}", watched.address()));
         let outbox = Outbox::start(Arc::clone(watched), url, digest)?;
-        Ok(Some(Self { least, claim: watched.store.claim(), alerts: None, outbox }))
+        Ok(Some(Self { least, claim: watched.store.claim(), alerts: None, cluster: None, outbox }))
     }
 
     pub fn note(&mut self, watched: &Watched) {
@@ -58,17 +60,38 @@ impl Notifier {
         if self.alerts.is_none()
             && watched.reported(self.claim.take(&self.outbox.digest)) != Some(false)
         {
-            self.alerts = Some(Alerts::new(self.least, self.outbox.restore()));
+            let (cluster, open) = self.outbox.restore();
+            (self.cluster, self.alerts) = (cluster, Some(Alerts::new(self.least, open)));
         }
         let (Some(alerts), facts) = (&mut self.alerts, watched.facts()) else { return };
-        let cluster = facts.health().map(|health| &*health.snapshot);
-        let changes = alerts.note(&facts.alarms(), cluster, facts.now);
-        if !changes.is_empty() {
-            let name = watched.config.name.clone().unwrap_or_else(|| watched.address());
-            let bodies = changes.iter().map(|(change, alert)| {
-                message::body(*change, alert, &name, facts.cluster.as_ref(), facts.now)
-            });
-            self.outbox.add(bodies, alerts.open());
+        let (seen, now) = (facts.cluster.as_ref().filter(|_| facts.is_cluster_seen), facts.now);
+        let is_new = seen.is_some() && seen != self.cluster.as_ref();
+        let mut changes = match self.cluster.as_ref().zip(seen) {
+            Some((old, new)) if old.differs_from(new) => {
+                alerts.replace_cluster(old.id(), new.id(), now)
+            }
+            _ => Vec::new(),
+        };
+        self.cluster = seen.cloned().or(self.cluster.take());
+        let group = &|id: &str| {
+            let row = facts.consumers()?.groups.iter().find(|row| row.id == id)?;
+            Some((row.trend.status, row.total))
+        };
+        changes.extend(alerts.note(&Look {
+            parts: &facts.alarms(),
+            cluster: facts.cluster(),
+            group,
+            now,
+        }));
+        if is_new || !changes.is_empty() {
+            let (name, cluster) = (
+                watched.config.name.clone().unwrap_or_else(|| watched.address()),
+                self.cluster.as_ref(),
+            );
+            let bodies = changes
+                .iter()
+                .map(|(change, alert)| message::body(*change, alert, &name, cluster, now));
+            self.outbox.add(cluster, bodies, alerts.open());
         }
     }
 }

@@ -4,15 +4,19 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use kafkeel_client::http;
+use kafkeel_client::{http, now};
 use kafkeel_core::alerts::Alert;
+use kafkeel_core::model::Timestamp;
 
 use super::stored::{State, StoredAlert};
+use crate::history::ClusterKey;
 use crate::serve::{Watched, lock};
 
 const POST_PATIENCE: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
+/// No retry renews the news of a post that was dropped.
+const TROUBLE_SHOWN: Duration = Duration::from_secs(3600);
 /// Past this, the oldest posts give way to the newest.
 const MOST_WAITING: usize = 100;
 /// These refuse the one body, which would otherwise hold up all that follow it.
@@ -24,8 +28,14 @@ pub struct Deliveries {
     pub posts: u64,
     pub failures: u64,
     pub pending: usize,
-    /// Why posts do not arrive. It stands from the second failure in a row until a success.
-    pub trouble: Option<String>,
+    /// Why the last post was dropped or has failed twice, and when.
+    trouble: Option<(String, Timestamp)>,
+}
+
+impl Deliveries {
+    pub fn trouble(&self, now: Timestamp) -> Option<String> {
+        self.trouble.clone().filter(|(_, at)| now.since(*at) < TROUBLE_SHOWN).map(|(why, _)| why)
+    }
 }
 
 pub struct Outbox {
@@ -44,8 +54,8 @@ impl Outbox {
         Ok(outbox)
     }
 
-    /// Takes up what an earlier process left unsent, and gives the alerts that it had open.
-    pub fn restore(&self) -> Vec<Alert> {
+    /// Takes up what an earlier process left unsent, and gives its cluster and its open alerts.
+    pub fn restore(&self) -> (Option<ClusterKey>, Vec<Alert>) {
         let saved = self.watched.read(|history| {
             Ok(history
                 .webhook_state(&self.digest)?
@@ -55,16 +65,19 @@ impl Outbox {
         });
         let saved: State = saved.flatten().unwrap_or_default();
         let open = saved.open.iter().filter_map(StoredAlert::restored).collect();
+        let cluster = saved.cluster.as_deref().map(ClusterKey::new);
         self.change(|state| *state = saved);
-        open
+        (cluster, open)
     }
 
     pub fn add<'a>(
         &self,
+        cluster: Option<&ClusterKey>,
         bodies: impl Iterator<Item = String>,
         open: impl Iterator<Item = &'a Alert>,
     ) {
         self.change(|state| {
+            state.cluster = cluster.map(|it| it.id().to_owned());
             state.open = open.map(StoredAlert::of).collect();
             state.unsent.extend(bodies);
             let excess = state.unsent.len().saturating_sub(MOST_WAITING);
@@ -78,10 +91,8 @@ impl Outbox {
     fn change(&self, edit: impl FnOnce(&mut State)) {
         let mut state = lock(&self.state);
         edit(&mut state);
-        let is_empty = state.open.is_empty() && state.unsent.is_empty();
         self.watched.write(|history| {
-            let text = (!is_empty).then(|| serde_json::to_string(&*state)).transpose()?;
-            history.save_webhook_state(&self.digest, text.as_deref())
+            history.save_webhook_state(&self.digest, &serde_json::to_string(&*state)?)
         });
         self.tally(|all| all.pending = state.unsent.len());
         self.filled.notify_one();
@@ -114,7 +125,10 @@ impl Outbox {
             }
             self.tally(|all| {
                 *(if failure.is_some() { &mut all.failures } else { &mut all.posts }) += 1;
-                all.trouble = failure.clone().filter(|_| is_refused || retry.is_some());
+                all.trouble = failure
+                    .clone()
+                    .filter(|_| is_refused || retry.is_some())
+                    .map(|why| (why, now()));
             });
             let is_done = failure.is_none() || is_refused;
             retry =

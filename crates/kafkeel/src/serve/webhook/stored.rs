@@ -11,6 +11,8 @@ use crate::render::json;
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct State {
+    /// The id of the cluster that they are about, once it has been seen.
+    pub cluster: Option<String>,
     pub open: Vec<StoredAlert>,
     /// Whole bodies, oldest first.
     pub unsent: VecDeque<String>,

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use kafkeel_fake::{FakeCluster, Fault};
 use serde_json::{Value, json};
 
-use super::{api, serve, serve_with};
+use super::{api, await_looks, serve, serve_with};
+use crate::support::hook::Hook;
 use crate::support::served::Served;
 use crate::support::{await_series, eventually, is_as_expected};
 use crate::{Folder, healthy_cluster};
@@ -106,10 +107,12 @@ fn a_frozen_cluster_delays_no_other_and_the_list_has_the_worst_first() {
 
 #[test]
 fn a_new_cluster_at_the_same_address_replaces_the_old_one_in_every_part() {
-    let cluster = healthy_cluster();
-    let served = serve(&cluster, &[]);
-    await_series(&served, &[("kafkeel_verdict", Some(0))]);
+    let (cluster, hook) = (healthy_cluster(), Hook::start());
+    cluster.edit(|state| state.fence(3));
+    let served = serve(&cluster, &["--webhook", &hook.url]);
+    hook.await_event("opened", "under-replicated");
     cluster.edit(|state| {
+        state.unfence(3);
         state.cluster_id = "another".to_owned();
         state.topics.clear();
         state.add_topic("payments", 2, 3, 2);
@@ -125,7 +128,28 @@ fn a_new_cluster_at_the_same_address_replaces_the_old_one_in_every_part() {
     for path in ["health", "disks", "lag", "transactions"] {
         assert!(api(&served, path)["source"].as_str().unwrap().ends_with("another"), "{path}");
     }
-    let events = api(&served, "events")["events"].take();
-    let codes = Vec::from_iter(events.as_array().unwrap().iter().map(|event| &event["event"]));
-    assert_eq!(codes, ["cluster-replaced"], "{events:#}");
+    eventually(|| {
+        is_as_expected(
+            api(&served, "events")["events"][0]["event"].take(),
+            &json!("cluster-replaced"),
+        )
+    });
+    // Nobody knows whether the old cluster has recovered.
+    hook.await_event("abandoned", "under-replicated");
+    assert_eq!(hook.events_of("cluster-replaced"), ["replaced"]);
+    assert_eq!(hook.events_of("under-replicated"), ["opened", "abandoned"]);
+}
+
+#[test]
+fn one_stray_address_never_takes_the_place_of_a_cluster_that_is_down() {
+    let (cluster, stray) = (healthy_cluster(), healthy_cluster());
+    stray.edit(|state| state.cluster_id = "stray".to_owned());
+    stray.refuse(1);
+    let served = serve_with(&["-b", &format!("{},{}", stray.address(1), cluster.bootstrap())]);
+    await_series(&served, &[("kafkeel_verdict", Some(0))]);
+    stray.accept(1).unwrap();
+    (1..=3).for_each(|id| cluster.refuse(id));
+    await_looks(&served, 10);
+    await_series(&served, &[("kafkeel_up", Some(0)), ("kafkeel_verdict", Some(3))]);
+    assert!(!served.log().contains("now leads"), "{}", served.log());
 }

@@ -6,4 +6,4 @@ CREATE TABLE addresses (address TEXT PRIMARY KEY, cluster TEXT NOT NULL, watched
 CREATE TABLE webhooks (digest TEXT PRIMARY KEY, state TEXT NOT NULL);
 INSERT INTO events VALUES ('$CLUSTER', $NOW - 1000, 'isr-shrank', 'warning', '6 ISRs shrank', '[2]', '["orders"]');
 INSERT INTO addresses VALUES ('$ADDRESS', '$CLUSTER', $NOW - 1000);
-INSERT INTO webhooks VALUES ('$DIGEST', '{"open":[{"part":"health","opened_ms":1000,"returns":0,"code":"under-replicated","severity":"warning","title":"broker 2 is missing from 6 ISRs","meaning":"","evidence":["orders-0"],"next":[["Look","kafkeel health"]],"partitions":6,"brokers":[2],"groups":[]}],"unsent":["{\"event\":\"opened\",\"finding\":{\"code\":\"under-replicated\"}}"]}');
+INSERT INTO webhooks VALUES ('$DIGEST', '{"cluster":"$CLUSTER","open":[{"part":"health","opened_ms":1000,"returns":0,"code":"under-replicated","severity":"warning","title":"broker 2 is missing from 6 ISRs","meaning":"","evidence":["orders-0"],"next":[["Look","kafkeel health"]],"partitions":6,"brokers":[2],"groups":[]}],"unsent":["{\"event\":\"opened\",\"finding\":{\"code\":\"under-replicated\"}}"]}');

@@ -48,6 +48,7 @@ fn events_and_findings_are_on_the_pages_of_their_own_subjects() {
     );
     let pages = ["/topics/orders", "/topics/order", "/brokers/12", "/brokers/1", "/brokers/2"];
     let with = |text: &str| pages.map(|page| served.get(page).unwrap().1.contains(text));
+    await_looks(&served, 1);
     // The message names only a, b and c.
     assert_eq!(with("4 ISRs shrank"), [true, false, true, false, false]);
     assert_eq!(with("4 leaders moved"), [true, false, true, false, true]);

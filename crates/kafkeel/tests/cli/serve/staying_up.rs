@@ -22,7 +22,7 @@ fn await_codes(served: &Served, expected: &[&str]) {
 
 fn serve_on(cluster: &FakeCluster, history: &Path) -> Served {
     let served = serve(cluster, &["--history", history.to_str().unwrap()]);
-    await_looks(&served, 1);
+    await_looks(&served, 2);
     served
 }
 

@@ -3,23 +3,33 @@
 //! Bad news goes out at once. Good news waits until it has lasted, and longer each time that it
 //! has proved false, so a finding that flaps is told once.
 
+mod open;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::finding::{Attributed, Code, Finding, Severity, Subject};
-use crate::model::{BrokerId, Snapshot, Timestamp};
+use crate::lag::{Status, Total};
+use crate::model::{Snapshot, Timestamp};
 use crate::status::{self, Freshness};
+use open::Open;
 
-/// Good news must last this many of its part's intervals.
-const QUIET_LOOKS: u32 = 3;
-/// Each return of a closed alert multiplies that by this.
-const PATIENCE_PER_RETURN: u32 = 4;
+/// The longest that good news waits, and that what has gone is remembered.
 const LONGEST_QUIET: Duration = Duration::from_secs(30 * 60);
-/// A trend takes several looks to show again after a restart.
-const LOOKS_AFTER_RESTART: u64 = 10;
 
 /// One kind of look, with the findings of its last success.
 pub type Part<'a> = (&'a Freshness, Vec<Attributed>);
+
+/// What a monitor knows at one moment.
+pub struct Look<'a> {
+    /// The first is the look at the brokers.
+    pub parts: &'a [Part<'a>],
+    /// What that shows, if it is fresh.
+    pub cluster: Option<&'a Snapshot>,
+    /// How a group stands, if it is listed.
+    pub group: &'a dyn Fn(&str) -> Option<(Status, Total)>,
+    pub now: Timestamp,
+}
 
 /// A finding that a person has been told of.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +38,7 @@ pub struct Alert {
     pub part: String,
     /// As it was last seen, with the severity that was last told.
     pub finding: Finding,
-    /// The brokers and groups that it has concerned. They tell it from others of its code.
+    /// The brokers and groups that it concerns. They tell it from others of its code.
     pub subjects: BTreeSet<Subject>,
     /// No two alerts of a cluster share it.
     pub opened: Timestamp,
@@ -43,6 +53,10 @@ pub enum Change {
     /// Its severity is another, or it has spread.
     Changed,
     Closed,
+    /// The address leads to another cluster. This is told once, and never closes.
+    Replaced,
+    /// It was about the cluster that was replaced, so nobody knows what became of it.
+    Abandoned,
 }
 
 impl Change {
@@ -51,6 +65,8 @@ impl Change {
             Self::Opened => "opened",
             Self::Changed => "changed",
             Self::Closed => "closed",
+            Self::Replaced => "replaced",
+            Self::Abandoned => "abandoned",
         }
     }
 }
@@ -65,15 +81,6 @@ pub struct Alerts {
     /// What could not be seen and is not told yet: the part, the code, and the part's looks by then.
     unconfirmed: Vec<(&'static str, &'static str, u64)>,
     latest_opened: Timestamp,
-}
-
-#[derive(Debug)]
-struct Open {
-    alert: Alert,
-    /// What could not be seen even while it showed, and so cannot be hiding it.
-    doubts: Option<BTreeSet<&'static str>>,
-    milder_since: Option<Timestamp>,
-    absent_since: Option<Timestamp>,
 }
 
 /// What one part shows now.
@@ -91,19 +98,13 @@ impl Alert {
         let is_same_source = self.part == part || !finding.is(Code::Stale);
         self.finding.code == finding.code && is_alike && is_same_source
     }
-
-    fn quiet(&self, interval: Duration) -> Duration {
-        let looks = QUIET_LOOKS.saturating_mul(PATIENCE_PER_RETURN.saturating_pow(self.returns));
-        interval.saturating_mul(looks).min(LONGEST_QUIET.max(interval))
-    }
 }
 
 impl Alerts {
     /// `open` is what had been told before a restart.
     pub fn new(least: Severity, open: Vec<Alert>) -> Self {
         let latest_opened = open.iter().map(|alert| alert.opened).max().unwrap_or(Timestamp(0));
-        let restored = |alert| Open { alert, doubts: None, milder_since: None, absent_since: None };
-        let open = open.into_iter().map(restored).collect();
+        let open = open.into_iter().map(Open::new).collect();
         Self { least, open, closed: Vec::new(), unconfirmed: Vec::new(), latest_opened }
     }
 
@@ -111,25 +112,35 @@ impl Alerts {
         self.open.iter().map(|open| &open.alert)
     }
 
-    /// What is to be told. The first of `parts` is the look at the brokers, and `cluster` is what
-    /// it shows, if it is fresh.
-    pub fn note(
+    /// What is to be told now that the address leads to the cluster `new`, and not to `old`.
+    pub fn replace_cluster(
         &mut self,
-        parts: &[Part<'_>],
-        cluster: Option<&Snapshot>,
+        old: &str,
+        new: &str,
         now: Timestamp,
     ) -> Vec<(Change, Alert)> {
+        let abandoned = std::mem::take(&mut self.open);
+        (self.closed, self.unconfirmed) = Default::default();
+        self.add("", &status::cluster_replaced(old, new), &BTreeSet::new(), now);
+        let replaced = self.open.drain(..).map(|open| (Change::Replaced, open.alert));
+        replaced.chain(abandoned.into_iter().map(|open| (Change::Abandoned, open.alert))).collect()
+    }
+
+    /// What is to be told.
+    pub fn note(&mut self, look: &Look<'_>) -> Vec<(Change, Alert)> {
+        let &Look { parts, cluster, now, .. } = look;
         self.closed.retain(|(_, at)| now.since(*at) < LONGEST_QUIET);
         let shown = parts.iter().enumerate().map(|(at, part)| {
             // If the brokers cannot be seen, that is the one piece of news.
-            let is_told = part.0.looks > 0 && (at == 0 || cluster.is_some());
+            let has_looked = part.0.at.is_some() || part.0.error.is_some();
+            let is_told = has_looked && (at == 0 || cluster.is_some());
             let findings = if is_told { self.findings(part, cluster, now) } else { Vec::new() };
             Shown { freshness: part.0, findings, is_fresh: is_told && part.0.is_fresh(now) }
         });
         let shown = Vec::from_iter(shown);
         let mut changes = self.open_new(&shown, now);
         for mut open in std::mem::take(&mut self.open) {
-            let change = open.follow(&shown, cluster, now);
+            let change = open.follow(&shown, look);
             changes.extend(change.map(|change| (change, open.alert.clone())));
             match change {
                 Some(Change::Closed) => self.closed.push((open.alert, now)),
@@ -195,10 +206,12 @@ impl Alerts {
             self.open().any(|it| it.finding.code == finding.code && it.subjects.contains(subject))
         };
         let fresh = Vec::from_iter(subjects.iter().filter(|it| !is_told(it)).cloned());
-        let Some(Open { alert, .. }) = self.open.get_mut(index) else { return false };
+        let Some(Open { alert, recovered, .. }) = self.open.get_mut(index) else { return false };
         let severity = finding.severity.max(alert.finding.severity);
         let is_news = severity > alert.finding.severity || !fresh.is_empty();
         if is_news {
+            let is_return = fresh.iter().any(|subject| recovered.contains_key(subject));
+            alert.returns = alert.returns.saturating_add(is_return.into());
             alert.subjects.extend(fresh);
             alert.finding = Finding { severity, ..finding.clone() };
         }
@@ -216,7 +229,7 @@ impl Alerts {
             opened: self.latest_opened,
             returns: returns.unwrap_or(0),
         };
-        self.open.push(Open { alert, doubts: None, milder_since: None, absent_since: None });
+        self.open.push(Open::new(alert));
     }
 }
 
@@ -227,63 +240,4 @@ fn needs_second_look(finding: &Finding, freshness: &Freshness, is_of_brokers: bo
         true => freshness.error.is_some(),
         false => finding.severity == Severity::Unknown && !is_of_brokers,
     }
-}
-
-impl Shown<'_> {
-    fn doubts(&self) -> BTreeSet<&'static str> {
-        let unknown = self.findings.iter().filter(|(it, _)| it.severity == Severity::Unknown);
-        unknown.map(|(finding, _)| finding.code).collect()
-    }
-}
-
-impl Open {
-    /// Gives the good news, once it has lasted.
-    fn follow(
-        &mut self,
-        shown: &[Shown<'_>],
-        cluster: Option<&Snapshot>,
-        now: Timestamp,
-    ) -> Option<Change> {
-        // A part that has been switched off leaves the look at the brokers to close its alerts.
-        let own = shown.iter().find(|it| it.freshness.name == self.alert.part).or(shown.first())?;
-        let all = shown.iter().flat_map(|part| part.findings.iter().map(move |it| (part, it)));
-        let same = all.filter(|(part, it)| self.alert.is(part.freshness.name, &it.0, &it.1));
-        let worst = same.map(|(_, (finding, _))| finding).max_by_key(|finding| finding.severity);
-        let (quiet, told) = (self.alert.quiet(own.freshness.interval), self.alert.finding.severity);
-        let has_lasted = |since: &mut Option<Timestamp>, holds: bool| {
-            *since = holds.then(|| since.unwrap_or(now));
-            since.is_some_and(|since| now.since(since) >= quiet)
-        };
-        let Some(finding) = worst else {
-            self.milder_since = None;
-            let is_gone = self.is_seen_to_be_gone(own, cluster);
-            return has_lasted(&mut self.absent_since, is_gone).then_some(Change::Closed);
-        };
-        (self.absent_since, self.doubts) = (None, Some(own.doubts()));
-        let is_milder = has_lasted(&mut self.milder_since, finding.severity < told);
-        let severity = if is_milder { finding.severity } else { told };
-        self.alert.finding = Finding { severity, ..finding.clone() };
-        self.milder_since = self.milder_since.filter(|_| !is_milder);
-        is_milder.then_some(Change::Changed)
-    }
-
-    /// A finding that can no longer be seen has not ended.
-    fn is_seen_to_be_gone(&self, own: &Shown<'_>, cluster: Option<&Snapshot>) -> bool {
-        let may_be_hidden = match &self.doubts {
-            _ if self.alert.finding.severity == Severity::Unknown => false,
-            Some(before) => !own.doubts().is_subset(before),
-            None => own.freshness.looks < LOOKS_AFTER_RESTART,
-        };
-        let is_away = |subject: &Subject| match (subject, cluster) {
-            (Subject::Broker(id), Some(cluster)) => is_missed(cluster, *id),
-            _ => false,
-        };
-        own.is_fresh && !may_be_hidden && !self.alert.subjects.iter().any(is_away)
-    }
-}
-
-/// Down, and not retired.
-fn is_missed(cluster: &Snapshot, id: BrokerId) -> bool {
-    let mut partitions = cluster.known_topics().flat_map(|topic| &topic.partitions);
-    cluster.is_down(id) && partitions.any(|each| each.replicas.contains(&id))
 }
