@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::future::{join, join_all};
 use kafkeel_core::model::{BrokerId, PartitionId, Reason, Snapshot, Unknown};
 use kafkeel_core::probe::{
-    Errand, INSPECT_AFTER, Record, Sighting, Trip, Trouble, Written, name_of,
+    Errand, Record, Sighting, Trip, Trouble, Written, inspect_after, name_of,
 };
 use tokio::time::{Instant, timeout};
 
@@ -48,7 +48,8 @@ impl<'a> Prober<'a> {
         };
         if let Some(value) = &errand.value {
             let mut write = pin!(self.write_and_read(&leader, errand.partition, value));
-            let (write, ends) = match timeout(INSPECT_AFTER, &mut write).await {
+            let wait = inspect_after(self.session.settings.deadline());
+            let (write, ends) = match timeout(wait, &mut write).await {
                 Ok(write) => (write, BTreeMap::new()),
                 Err(_) => join(write, self.ends(errand)).await,
             };

@@ -195,4 +195,5 @@ codes! {
     ProbeRefused = "probe-refused",
     ProbeTopicMissing = "probe-topic-missing",
     NotProbed = "not-probed",
+    ProbeInterrupted = "probe-interrupted",
 }

@@ -20,7 +20,8 @@ fn unknown<'r>(report: &'r Report<'_>) -> impl Iterator<Item = PartitionName> + 
 }
 
 pub(super) fn is_mostly_known(report: &Report<'_>) -> bool {
-    unknown(report).count() * UNKNOWN_PARTS <= report.partitions.len()
+    let of_clients = report.partitions.iter().filter(|row| !is_probe(row.topic));
+    unknown(report).count() * UNKNOWN_PARTS <= of_clients.count()
 }
 
 pub(super) fn findings(snapshot: &Snapshot, report: &Report<'_>) -> Vec<Finding> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::layout::{Bar, Hosts};
-use super::tracker::Account;
+use super::tracker::{Account, Missed, Sample};
 use super::{SLOW, State, TOPIC, Trouble, topic_in};
 use crate::command::Commands;
 use crate::finding::{Attributed, Code, Finding, Severity, Subject};
@@ -16,25 +16,28 @@ use crate::words::{self, brokers_with_verb, figure};
 pub(super) const LOSS_SHOWN_FOR: Duration = Duration::from_secs(15 * 60);
 const EVIDENCE_LINES: usize = 5;
 
-type Accounts = BTreeMap<BrokerId, Account>;
+pub(super) type Accounts = BTreeMap<BrokerId, Account>;
 
-/// `sampled` is the number of rounds, if a failure counts even after it has passed.
+/// In a `sample`, a fault counts even after it has passed.
 pub(super) fn of(
     snapshot: &Snapshot,
     accounts: &Accounts,
     commands: &Commands,
-    sampled: Option<u64>,
+    sample: Option<Sample<'_>>,
 ) -> Vec<Attributed> {
+    let sampled = sample.map(|sample| sample.rounds);
     let mut found = Vec::new();
     for (&id, account) in accounts {
         found.extend(lost(id, account, commands));
         found.extend(failed(id, account, commands, sampled));
-        found.extend(down(id, account, snapshot, commands));
+        let is_down = down(id, account, snapshot, commands);
+        found.extend(is_down.or_else(|| was_down(id, account, commands, sampled?)));
         found.extend(slow(id, account, commands));
     }
     match topic_in(snapshot) {
         None => found.push(topic_missing(commands)),
         Some(_) => {
+            found.extend(sample.and_then(|sample| interrupted(sample.missed, commands)));
             found.extend(refused(accounts, commands));
             found.extend(not_probed(snapshot, accounts, commands));
         }
@@ -54,6 +57,20 @@ fn topic_missing(commands: &Commands) -> Finding {
         "the cluster shows no topic {TOPIC}: it does not exist, or an ACL hides it"
     )])
     .then_run("Create it.", commands.kafkeel("probe --create"))
+}
+
+fn interrupted(missed: &Missed, commands: &Commands) -> Option<Finding> {
+    let title = format!("{} failed during the sample", words::count(missed.looks, "look"));
+    let finding = Finding::of(Code::ProbeInterrupted, Severity::Unknown, title)
+        .means(
+            "No record was sent then. The cluster may have been down, or out of reach from here.",
+        )
+        .shown_by([format!("the last time: {}", missed.last_cause)])
+        .then_run(
+            "Look at the brokers' logs of that time, and at the cluster now.",
+            commands.kafkeel("health"),
+        );
+    (missed.looks > 0).then_some(finding)
 }
 
 fn lost(id: BrokerId, account: &Account, commands: &Commands) -> Option<Finding> {
@@ -134,6 +151,19 @@ fn down(
             commands.kafkeel(&format!("plan drain --broker {id} --out plan.json")),
         );
     Some(finding.on_brokers([id]))
+}
+
+fn was_down(id: BrokerId, account: &Account, commands: &Commands, rounds: u64) -> Option<Finding> {
+    let (down, rounds) = (figure(account.down_rounds), figure(rounds));
+    let title = format!("broker {id} was down in {down} of {rounds} rounds");
+    let finding = Finding::of(Code::ProbeBrokerDown, Severity::Warning, title)
+        .means("It had stopped, or was frozen or cut off, so no record got through it then.")
+        .shown_by([format!("it held a replica of {TOPIC}, and the cluster did not list it")])
+        .then_run(
+            "Look in its log for the cause, and see whether the cluster has recovered.",
+            commands.kafkeel("health"),
+        );
+    (account.down_rounds > 0).then(|| finding.on_brokers([id]))
 }
 
 fn slow(id: BrokerId, account: &Account, commands: &Commands) -> Option<Finding> {

@@ -94,6 +94,15 @@ pub struct Layout {
 impl Layout {
     /// `new` are brokers without replicas of which the operator says that they are not drained.
     pub fn of(snapshot: &Snapshot, new: &BTreeSet<BrokerId>) -> Result<Self, String> {
+        let topics = snapshot
+            .topics
+            .value
+            .as_ref()
+            .map_err(|why| format!("the topics are unknown: {why}"))?;
+        // A broker that is being drained would look as if it were in use.
+        if let Some(why) = topics.reassignments_unknown.as_ref().filter(|why| why.is_failure()) {
+            return Err(format!("the running reassignments are unknown: {why}"));
+        }
         let hosts = Hosts::of(snapshot);
         let open = open_brokers(snapshot, &hosts, new)?;
         let topic = topic_in(snapshot);

@@ -31,6 +31,12 @@ pub const SLOW: Duration = Duration::from_secs(1);
 /// under [`SLOW`], so that a slow write is explained while it still waits.
 pub const INSPECT_AFTER: Duration = Duration::from_millis(500);
 
+/// With a short `deadline` for a request, the write would give up before [`INSPECT_AFTER`], and its
+/// leader would be blamed for a follower.
+pub fn inspect_after(deadline: Duration) -> Duration {
+    INSPECT_AFTER.min(deadline / 2)
+}
+
 pub fn is_probe(topic: &str) -> bool {
     topic == TOPIC
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::{
-    Errand, Histogram, Record, SLOW, Sighting, Trip, Trouble, Written, findings, name_of, topic_in,
+    Errand, Histogram, Record, SLOW, Sighting, TOPIC, Trip, Trouble, Written, findings, name_of,
+    topic_in,
 };
 use crate::command::Commands;
 use crate::finding::{Attributed, Finding};
@@ -95,7 +96,7 @@ impl Report {
 }
 
 /// A broker's row, and the evidence for its findings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Account {
     pub row: BrokerRow,
     /// Of the last round in which it was at fault.
@@ -105,7 +106,24 @@ pub(super) struct Account {
     /// For each recent round, how it slowed a record, if it did.
     pub delays: VecDeque<Option<String>>,
     pub losses: VecDeque<(Timestamp, String)>,
+    pub down_rounds: u64,
     moved_rounds: u32,
+    /// It has left the cluster and the topic, and is kept only for what is held against it.
+    is_gone: bool,
+}
+
+/// What a sample must answer for, beside the accounts.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a> {
+    pub rounds: u64,
+    pub missed: &'a Missed,
+}
+
+/// The looks after which no record could be sent.
+#[derive(Default)]
+pub(super) struct Missed {
+    pub looks: usize,
+    pub last_cause: String,
 }
 
 struct Kept {
@@ -125,6 +143,8 @@ pub struct Tracker {
     cluster_id: Option<String>,
     topic_id: Option<String>,
     rounds: u64,
+    last_round: Option<Timestamp>,
+    missed: Missed,
     accounts: BTreeMap<BrokerId, Account>,
     kept: BTreeMap<PartitionId, Vec<Kept>>,
 }
@@ -159,7 +179,8 @@ impl Tracker {
     /// Takes in the brokers that have come, and forgets what has gone.
     fn follow(&mut self, snapshot: &Snapshot) {
         if self.cluster_id != snapshot.cluster_id {
-            *self = Self { cluster_id: snapshot.cluster_id.clone(), ..Self::default() };
+            let missed = std::mem::take(&mut self.missed);
+            *self = Self { cluster_id: snapshot.cluster_id.clone(), missed, ..Self::default() };
         }
         let topic = topic_in(snapshot);
         let topic_id = topic.and_then(|topic| topic.id.clone());
@@ -174,19 +195,35 @@ impl Tracker {
             ids.extend(partition.replicas.iter().chain(&partition.leader));
         }
         self.kept.values_mut().for_each(|all| all.retain(|kept| ids.contains(&kept.through)));
-        self.accounts.retain(|id, account| ids.contains(id) || !account.losses.is_empty());
+        self.accounts.retain(|id, account| {
+            account.is_gone = !ids.contains(id);
+            let has_record = account.row.lost + account.row.failures + account.down_rounds > 0;
+            !account.is_gone || has_record
+        });
         for id in ids {
             self.accounts.entry(id).or_default();
         }
     }
 
+    /// Takes the place of a round, when the look failed.
+    pub fn note_failed_look(&mut self, cause: String) {
+        self.missed = Missed { looks: self.missed.looks.saturating_add(1), last_cause: cause };
+    }
+
     /// Ends the round that [`Self::errands`] began for `snapshot`.
     pub fn note(&mut self, snapshot: &Snapshot, trips: &[(Errand, Trip)], now: Timestamp) {
         self.rounds += 1;
+        self.last_round = Some(now);
+        if topic_in(snapshot).is_none_or(|topic| topic.partitions.is_empty()) {
+            self.note_failed_look(match &snapshot.topics.value {
+                Ok(_) => format!("the cluster showed no partition of {TOPIC}"),
+                Err(why) => format!("the topics were unknown: {why}"),
+            });
+        }
         for (id, account) in &mut self.accounts {
             let state = if snapshot.is_down(*id) { State::Down } else { State::NotProbed };
             (account.row.state, account.row.partition, account.excuse) = (state, None, None);
-            account.losses.retain(|(at, _)| now.since(*at) < findings::LOSS_SHOWN_FOR);
+            account.down_rounds += u64::from(state == State::Down && !account.is_gone);
         }
         let mut charges = Charges::default();
         for (errand, trip) in trips {
@@ -246,18 +283,26 @@ impl Tracker {
         self.rounds < ROUNDS_TO_CONFIRM_SPEED && self.accounts.values().any(is_suspect)
     }
 
-    /// For a monitor: a failure is a finding only while it lasts.
+    /// For a monitor: a failure is a finding only while it lasts, and a loss for a while.
     pub fn report(&self, snapshot: &Snapshot, commands: &Commands) -> Report {
-        self.report_with(findings::of(snapshot, &self.accounts, commands, None))
+        let is_recent =
+            |at| self.last_round.is_none_or(|now| now.since(at) < findings::LOSS_SHOWN_FOR);
+        let mut accounts = self.accounts.clone();
+        accounts.retain(|_, account| {
+            account.losses.retain(|(at, _)| is_recent(*at));
+            !account.is_gone || !account.losses.is_empty()
+        });
+        self.report_with(&accounts, findings::of(snapshot, &accounts, commands, None))
     }
 
-    /// For a sample: a failure in any of its rounds is a finding.
+    /// For a sample: whatever went wrong in any of its rounds is a finding.
     pub fn summary(&self, snapshot: &Snapshot, commands: &Commands) -> Report {
-        self.report_with(findings::of(snapshot, &self.accounts, commands, Some(self.rounds)))
+        let sample = Some(Sample { rounds: self.rounds, missed: &self.missed });
+        self.report_with(&self.accounts, findings::of(snapshot, &self.accounts, commands, sample))
     }
 
-    fn report_with(&self, attributed: Vec<Attributed>) -> Report {
-        let brokers = self.accounts.iter().map(|(id, it)| (*id, it.row.clone())).collect();
+    fn report_with(&self, accounts: &findings::Accounts, attributed: Vec<Attributed>) -> Report {
+        let brokers = accounts.iter().map(|(id, it)| (*id, it.row.clone())).collect();
         Report { cluster_id: self.cluster_id.clone(), rounds: self.rounds, brokers, attributed }
     }
 }

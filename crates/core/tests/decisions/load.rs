@@ -316,6 +316,18 @@ fn a_skewed_key_and_a_busy_disk_are_named_unless_the_cluster_is_nearly_idle() {
 }
 
 #[test]
+fn the_probes_partitions_do_not_make_up_for_unknown_ones() {
+    let probe = topic(kafkeel_core::probe::TOPIC, 1, &EVEN);
+    let snapshot = live("1,2,3", [probe, topic("t", 1, &["1 1 1", "2 2 2", "3 3 3"])]);
+    let found = |rates: &[(f64, f64)]| {
+        let traffic = table(&[("t", rates)]);
+        codes(&load::assess(&snapshot, &traffic, None).findings).contains(&"broker-hot")
+    };
+    assert!(found(&[(50.0, 100.0), (1.0, 1.0), (1.0, 1.0)]));
+    assert!(!found(&[(50.0, 100.0), (1.0, 1.0)]));
+}
+
+#[test]
 fn a_partition_that_a_table_lacks_is_unknown_and_makes_no_broker_hot() {
     let (snapshot, traffic) = (
         live("1,2,3", [topic("t", 1, &EVEN)]),

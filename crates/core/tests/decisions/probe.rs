@@ -35,14 +35,23 @@ fn ends(trip: &mut Trip, ends: [Option<i64>; 3]) {
 
 /// Every trip goes well, until `spoil` has had it.
 fn round(tracker: &mut Tracker, snapshot: &Snapshot, spoil: impl Fn(&Errand, &mut Trip)) -> Report {
-    let trips = tracker.errands(snapshot, Timestamp(0)).into_iter().map(|errand| {
+    round_at(Timestamp(0), tracker, snapshot, spoil)
+}
+
+fn round_at(
+    now: Timestamp,
+    tracker: &mut Tracker,
+    snapshot: &Snapshot,
+    spoil: impl Fn(&Errand, &mut Trip),
+) -> Report {
+    let trips = tracker.errands(snapshot, now).into_iter().map(|errand| {
         let mut trip = Trip::default();
         trip.write = errand.value.as_ref().and(written(4, Sighting::Found));
         trip.earlier = vec![Sighting::Found; errand.earlier.len()];
         spoil(&errand, &mut trip);
         (errand, trip)
     });
-    tracker.note(snapshot, &Vec::from_iter(trips), Timestamp(0));
+    tracker.note(snapshot, &Vec::from_iter(trips), now);
     tracker.report(snapshot, &Commands::new(&snapshot.origin))
 }
 
@@ -210,6 +219,76 @@ fn a_broker_that_is_down_is_critical_only_if_nobody_took_over() {
     let severity = |rows: &[&str]| once(&cluster("1", rows, &[]), |_, _| {}).findings()[0].severity;
     assert_eq!(severity(&["1 1,2 1", "1 2,1 1"]), Severity::Warning);
     assert_eq!(severity(&["1 1,2 1", "- 2,1 2"]), Severity::Critical);
+}
+
+fn summary(tracker: &Tracker, snapshot: &Snapshot) -> Report {
+    tracker.summary(snapshot, &Commands::new(&snapshot.origin))
+}
+
+#[test]
+fn a_sample_answers_for_the_looks_after_which_nothing_was_sent() {
+    let (snapshot, mut tracker) = (cluster("1,2,3", &RING, &[]), Tracker::default());
+    round(&mut tracker, &snapshot, |_, _| {});
+    assert_eq!(named(&summary(&tracker, &snapshot)), [""; 0]);
+    let mut blind = snapshot.clone();
+    blind.topics.value = Err(timed_out());
+    round(&mut tracker, &blind, |_, _| {});
+    tracker.note_failed_look("no broker answers".to_owned());
+    assert_eq!(named(&round(&mut tracker, &snapshot, |_, _| {})), [""; 0]);
+    let found = summary(&tracker, &snapshot).findings();
+    assert_eq!((Verdict::of(&found), found.len()), (Verdict::Unknown, 1));
+    assert_eq!(found[0].title, "2 looks failed during the sample");
+    assert_eq!(found[0].evidence, ["the last time: no broker answers"]);
+}
+
+#[test]
+fn a_monitor_forgets_a_loss_and_a_sample_never_does() {
+    let (before, mut tracker) = (cluster("1,2,3", &RING, &[]), Tracker::default());
+    round(&mut tracker, &before, |_, _| {});
+    round(&mut tracker, &before, |errand, trip| {
+        if errand.leader.0 == 3 {
+            trip.earlier.fill(Sighting::Truncated);
+        }
+    });
+    let drained = cluster("1,2", &["1 1,2 1,2", "2 2,1 1,2", "1 1,2 1,2"], &[]);
+    let mut after = |minutes: i64| {
+        let report = round_at(Timestamp(minutes * 60_000), &mut tracker, &drained, |_, _| {});
+        (named(&report).concat(), lost(&report))
+    };
+    assert_eq!(after(14), ("probe-lost 3".to_owned(), vec![0, 0, 1]));
+    assert_eq!(after(16), (String::new(), vec![0, 0]));
+    assert_eq!(after(17), (String::new(), vec![0, 0]));
+    assert_eq!(named(&summary(&tracker, &drained)), ["probe-lost 3"]);
+}
+
+#[test]
+fn a_sample_warns_of_a_broker_that_was_down_and_has_returned() {
+    let (whole, mut tracker) = (cluster("1,2,3", &RING, &[]), Tracker::default());
+    let without = cluster("2,3", &["2 1,2,3 2,3", "2 2,3,1 2,3", "3 3,1,2 2,3"], &[]);
+    round(&mut tracker, &whole, |_, _| {});
+    round(&mut tracker, &without, |_, _| {});
+    assert_eq!(named(&summary(&tracker, &without)), ["probe-broker-down 1"]);
+    assert_eq!(named(&round(&mut tracker, &whole, |_, _| {})), [""; 0]);
+    let found = summary(&tracker, &whole).findings();
+    assert_eq!((Verdict::of(&found), found.len()), (Verdict::Warning, 1));
+    assert_eq!(found[0].title, "broker 1 was down in 1 of 3 rounds");
+}
+
+#[test]
+fn the_replicas_are_asked_well_before_a_write_gives_up() {
+    let after = |millis| inspect_after(Duration::from_millis(millis)).as_millis();
+    assert_eq!([100, 600, 1000, 5000].map(after), [50, 300, 500, 500]);
+}
+
+#[test]
+fn nothing_is_laid_out_while_the_running_reassignments_are_unknown() {
+    let mut snapshot = cluster("1,2,3", &[], &RING);
+    topics_of(&mut snapshot).reassignments_unknown = Some(Unknown::new(Reason::Unsupported, "old"));
+    assert!(changes(&snapshot, "").is_ok());
+    topics_of(&mut snapshot).reassignments_unknown = Some(timed_out());
+    assert!(changes(&snapshot, "").unwrap_err().contains("running reassignments are unknown"));
+    snapshot.topics.value = Err(timed_out());
+    assert!(changes(&snapshot, "1").unwrap_err().contains("the topics are unknown"));
 }
 
 fn changes(snapshot: &Snapshot, new: &str) -> Result<String, String> {

@@ -68,7 +68,8 @@ pub fn run(args: ProbeArgs) -> Result<Exit> {
     Ok(Verdict::of(&findings).into())
 }
 
-/// Only the first and the last look must succeed. With no broker to write through, one is enough.
+/// The first and the last look must succeed, and another that fails is a finding. With no broker to
+/// write through, one look is enough.
 async fn sample(poller: Poller, length: Duration) -> Result<(Observed, Report)> {
     let mut started = None;
     let take = |round: Result<Round<'_>>, began: Instant| {

@@ -8,7 +8,7 @@ use kafkeel_client::{Prober, Reader, Settings, now};
 use kafkeel_core::model::Needs;
 use kafkeel_core::probe::Tracker;
 
-use super::{Looks, Poll, Poller};
+use super::{Looks, Poll, Poller, one_line};
 use crate::source::{Companions, Observed};
 
 pub struct Round<'a> {
@@ -32,10 +32,13 @@ impl Poller {
     ) -> T {
         let mut tracker = Tracker::default();
         self.run(async |poll: Poll, reader: &Reader| {
-            if let Ok(Observed { snapshot, .. }) = &poll.answer {
-                let errands = tracker.errands(snapshot, poll.at);
-                let trips = Prober::new(reader, snapshot).run(errands).await;
-                tracker.note(snapshot, &trips, now());
+            match &poll.answer {
+                Ok(Observed { snapshot, .. }) => {
+                    let errands = tracker.errands(snapshot, poll.at);
+                    let trips = Prober::new(reader, snapshot).run(errands).await;
+                    tracker.note(snapshot, &trips, now());
+                }
+                Err(error) => tracker.note_failed_look(one_line(error)),
             }
             take(poll.answer.map(|observed| Round { observed, tracker: &tracker }), poll.began)
         })

@@ -23,6 +23,7 @@ mod missing_facts;
 mod msk;
 mod named_clusters;
 mod plan;
+mod probe;
 mod producers;
 mod restart;
 mod serve;

@@ -15,6 +15,7 @@ mod leaders;
 mod level;
 mod order;
 mod placing;
+mod probe_topic;
 mod relocate;
 mod replicas;
 mod shares;
@@ -26,8 +27,8 @@ use std::cmp::Reverse;
 
 use super::{Aims, Figures, Goal, Kind, Move, Plan, Proposal, Refusal, Scope};
 use crate::finding::Finding;
-use crate::model::{Place, Snapshot, Topics};
-use crate::probe::{self, is_probe};
+use crate::model::{Place, Snapshot};
+use crate::probe::is_probe;
 use input::Input;
 use layout::Layout;
 
@@ -69,7 +70,7 @@ fn solve(
     aims: &Aims<'_>,
 ) -> Result<(Proposal, Option<Figures>), Refusal> {
     let topics = input::topics(snapshot)?;
-    let moves_probe = moves_probe(goal, &topics);
+    let moves_probe = probe_topic::is_moved_by(goal, &topics);
     let in_scope = |name: &str| (scope.topics)(name) && (moves_probe || !is_probe(name));
     let input =
         Input { snapshot, topics: &topics, scope: Scope { topics: &in_scope, ..*scope }, aims };
@@ -84,6 +85,9 @@ fn solve(
         Goal::Spread { topic } => (Kind::Spread, spread::solve(&input, topic)?),
         Goal::Relocate(relocate) => (Kind::Relocate, relocate::solve(&input, relocate)?),
     };
+    if !moves_probe {
+        solution.findings.extend(probe_topic::left_alone(snapshot, goal, &topics, scope));
+    }
     solution.findings.sort_by_key(|finding| Reverse(finding.severity));
     let plan = Plan {
         kind,
@@ -97,19 +101,6 @@ fn solve(
         Proposal { plan, findings: solution.findings, lower_bound: solution.lower_bound },
         solution.figures,
     ))
-}
-
-/// Each broker must go on leading a partition of the probe's topic, so a plan for evenness leaves it
-/// alone. A cluster that shrinks must still be able to move it, and to lower its factor first.
-fn moves_probe(goal: &Goal, topics: &Topics) -> bool {
-    match goal {
-        Goal::Balance(_) | Goal::Leaders => false,
-        Goal::Replicas { factor } => {
-            let mut partitions = topics.get(probe::TOPIC).into_iter().flat_map(|it| &it.partitions);
-            factor.is_some_and(|factor| partitions.any(|it| it.target().count() > factor))
-        }
-        Goal::Drain(_) | Goal::Spread { .. } | Goal::Relocate(_) => true,
-    }
 }
 
 impl Solution {

@@ -12,6 +12,7 @@ use super::traffic::{self, Freedom};
 use crate::health::MinIsrRule;
 use crate::plan::Refusal;
 use crate::plan::filler::is_filler;
+use crate::probe::is_probe;
 
 pub(super) fn solve(input: &Input<'_>, factor: Option<usize>) -> Result<Solution, Refusal> {
     let topics = |name: &str| (input.scope.topics)(name) && !is_filler(name);
@@ -158,7 +159,10 @@ fn repair_racks(layout: &mut Layout<'_>, placer: &mut Placer, part: PartIx) -> R
         let most = if lacks_racks { 1 } else { layout.parts[part].most_in_rack };
         let worst = layout.worst_rack(&layout.parts[part]);
         let is_crowded = |slot| worst > most && in_its_rack(layout, slot) == worst;
-        let Some(slot) = least_useful(layout, part, is_crowded) else { break };
+        // The probe reaches a broker through the partition that has it first.
+        let kept = is_probe(&layout.name(part).topic).then_some(layout.parts[part].first);
+        let may_go = |slot| is_crowded(slot) && Some(slot) != kept;
+        let Some(slot) = least_useful(layout, part, may_go) else { break };
         let rule = layout.rack_rule(slot);
         let bin = placer.choose(layout, slot, |node| {
             !layout.is_taken(slot, node) && rule.allows(layout.nodes[node].rack)
