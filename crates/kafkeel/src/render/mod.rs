@@ -7,6 +7,7 @@ pub mod table;
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use kafkeel_core::model::Timestamp;
@@ -54,6 +55,18 @@ pub fn plain(text: &str) -> Cow<'_, str> {
         if is_obeyed(c) { spelled.extend(c.escape_default()) } else { spelled.push(c) }
     }
     Cow::Owned(spelled)
+}
+
+/// For an error about the file at `path`, which was `given` thus. A key in base64 may have been
+/// given in its place, and must not reach a log.
+pub fn shown_path(given: &str, path: &Path) -> String {
+    /// A key of 256 bits takes 43 characters.
+    const SHORTEST_KEY: usize = 43;
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || c.is_whitespace() || "+/=-_".contains(c);
+    match given.len() >= SHORTEST_KEY && given.chars().all(is_base64) && !path.exists() {
+        true => "<not shown, since it may be a key and not a path>".to_owned(),
+        false => path.display().to_string(),
+    }
 }
 
 /// RFC 3339, in UTC, to the second.

@@ -8,6 +8,7 @@ use kafkeel_formats::keystore::{self, Fault, Purpose, Store};
 use kafkeel_formats::web_config::{Setting, TlsServerConfig};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
+use rustls::server::NoServerSessionStorage;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::{TLS12, TLS13};
 use rustls::{NamedGroup, ServerConfig, SupportedProtocolVersion};
@@ -16,6 +17,7 @@ use x509_parser::time::ASN1Time;
 
 use super::client_certificates::ClientCheck;
 use super::files::Files;
+use crate::render::shown_path;
 
 type Result<T> = std::result::Result<T, ReadError>;
 
@@ -87,6 +89,11 @@ impl Tls {
             None => builder.with_no_client_auth(),
         };
         let mut server = builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
+        // A resumed session shows no certificate, so it would outlast one that has expired.
+        if clients.is_some() {
+            server.session_storage = Arc::new(NoServerSessionStorage {});
+            server.send_tls13_tickets = 0;
+        }
         server.ignore_client_order = config.prefer_server_cipher_suites.unwrap_or(true);
         server.alpn_protocols = vec![b"http/1.1".to_vec(), b"http/1.0".to_vec()];
         Ok(Some(Self { server: Arc::new(server), certificate, clients }))
@@ -148,7 +155,8 @@ fn pem<'a>(
         }
         (None, Some(file)) => {
             let path = folder.join(&file.value);
-            (file, format!("{name}_file ({})", path.display()), files.read(&path))
+            let shown = shown_path(&file.value, &path);
+            (file, format!("{name}_file ({shown})"), files.read(&path))
         }
     };
     let store = bytes.and_then(|bytes| match (keystore::read(&bytes, None, purpose), purpose) {

@@ -22,6 +22,12 @@ fn tuning_and_security_that_is_off_are_accepted() {
 }
 
 #[test]
+fn a_switch_with_an_empty_value_is_off() {
+    let run = serve("--sasl.enabled= --tls.enabled= --server.tls.enabled= --sasl.handshake=");
+    assert!(run.stderr.contains("cannot listen on :70000"), "{run:#?}");
+}
+
+#[test]
 fn a_charts_address_outranks_that_of_the_script_that_wraps_us() {
     let run = serve("--web.listen-address=:70001");
     assert!(run.stderr.contains("cannot listen on :70001"), "{run:#?}");
@@ -33,6 +39,17 @@ fn flags_that_would_be_less_secure_than_they_look_are_refused_and_no_secret_is_s
         ("--sasl.password -hunter2", "--sasl.password does nothing without --sasl.enabled"),
         ("--tls.ca-file=ca.pem", "does nothing without --tls.enabled"),
         ("--server.tls.mutual-auth-enabled=true", "does nothing without --server.tls.enabled"),
+        ("--sasl.enabled --sasl.username --tls.enabled", "required for '--sasl.username"),
+        ("--sasl.enabled --sasl.password --tls.enabled", "required for '--sasl.password"),
+        ("--sasl.password --sasl.username=hunter2", "required for '--sasl.password"),
+        ("--sasl.password --no-offset.show-all", "required for '--sasl.password"),
+        ("--tls.key-file --sasl.password=hunter2", "required for '--tls.key-file"),
+        ("--tls.enabled= --tls.ca-file=ca.pem", "does nothing without --tls.enabled"),
+        ("--tls.key-file '-----BEGIN hunter2'", "does nothing without --tls.enabled"),
+        (
+            "--tls.enabled --tls.ca-file=MC4CAQAwBQYDK2VwBCIEIhunter2/hunter2+hunter2hunter2=",
+            "cannot read --tls.ca-file <not shown",
+        ),
         ("--tls.enabled=maybe", "invalid value"),
         ("--sasl.enabled --no-sasl.enabled --sasl.password=hunter2", "is passed over"),
         ("--no-sasl.enabled --sasl.enabled --sasl.password=hunter2", "needs --sasl.username"),

@@ -30,6 +30,7 @@ fn each_fault_is_told_with_its_line_and_no_secret() {
         (TLS.replace("server.key", "ca.key"), "line 3: the key is not that of the certificate"),
         (TLS.replace("server.key", "locked.key"), "locked.key) needs a password"),
         (TLS.replace("server.key", "-----BEGIN hunter2"), "line 3: key_file holds text"),
+        (TLS.replace("server.key", &"hunter2/".repeat(8)), "line 3: key_file (<not shown"),
         (tls("key: hunter2"), "line 3: both key and key_file"),
         (tls("client_ca_file: ca.crt"), "line 4: a client CA is given, but no client_auth_type"),
         (tls("client_auth_type: RequireAndVerifyClientCert"), "line 4: there is no CA"),

@@ -1,6 +1,6 @@
 //! The server's certificate and its clients'.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::Server;
 use crate::support::Run;
@@ -132,5 +132,33 @@ fn kafka_exporters_flags_serve_tls_too() {
         ]);
         let clients = [security.stranger(), security.stranger().with_certificate(stores, "client")];
         assert_eq!(clients.map(|each| each.status(&server.at("/metrics"))), [stranger, Some(200)]);
+    }
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn no_session_is_resumed_where_clients_show_certificates() {
+    let security = WebSecurity::new();
+    let stores = &security.stores;
+    stores.issue("client", "client", "ca", "extendedKeyUsage=clientAuth");
+    let mutual = "  client_auth_type: RequireAndVerifyClientCert\n  client_ca_file: ca.crt\n";
+    for (lines, resumes) in [("", true), (mutual, false)] {
+        security.configure(&format!("{TLS}{lines}"));
+        let server = serve(&security);
+        for version in ["-tls1_2", "-tls1_3"] {
+            let session = format!("session{version}-{resumes}");
+            let is_resumed = |option: &str| {
+                let mut client = Command::new("openssl");
+                client.args(["s_client", "-connect", server.address(), "-ign_eof", version]);
+                client.args(["-cert", "client.crt", "-key", "client.key", option, &session]);
+                client.current_dir(stores.dir()).stdout(Stdio::piped()).stderr(Stdio::piped());
+                let run = Run::with_input(&mut client, b"GET /healthz HTTP/1.0\r\n\r\n");
+                assert!(run.stdout.contains(" 200 OK"), "{run:#?}");
+                run.stdout.contains("Reused, ")
+            };
+            assert!(!is_resumed("-sess_out"));
+            let is_offered = stores.dir().join(&session).exists();
+            assert_eq!(is_offered && is_resumed("-sess_in"), resumes, "{version}");
+        }
     }
 }

@@ -41,7 +41,8 @@ fn add_tls(given: &Security, settings: &mut Settings, flags: &mut Flags) -> Resu
     ] {
         let Some(path) = given.value(flag) else { continue };
         ensure!(!path.contains("-----"), "--{flag} takes the path of a file, and not its text");
-        let text = std::fs::read(path).with_context(|| format!("cannot read --{flag} {path}"))?;
+        let shown = render::shown_path(path, path.as_ref());
+        let text = std::fs::read(path).with_context(|| format!("cannot read --{flag} {shown}"))?;
         let text = String::from_utf8_lossy(&text).into_owned();
         // An empty file must not widen the trust to every public CA.
         ensure!(

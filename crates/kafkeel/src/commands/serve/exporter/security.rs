@@ -1,9 +1,11 @@
 //! kafka_exporter's `--sasl.*`, `--tls.*` and `--server.tls.*` flags, as it parses them.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 
 use anyhow::{Result, bail};
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, StringValueParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use crate::render;
@@ -37,6 +39,57 @@ const VALUES: [&str; 17] = [
     "server.tls.cert-file",
     "server.tls.key-file",
 ];
+/// A password may begin with a hyphen, and so does a key that is given in place of its path. Were
+/// either taken for a flag, the error would quote it.
+const SECRETS: [&str; 3] = ["sasl.password", "tls.key-file", "server.tls.key-file"];
+
+/// An empty value, as a template leaves it, is as if the switch were not given.
+#[derive(Clone)]
+struct Switch;
+
+impl TypedValueParser for Switch {
+    type Value = Option<bool>;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let parse = || BoolishValueParser::new().parse_ref(command, arg, value);
+        (!value.is_empty()).then(parse).transpose()
+    }
+}
+
+/// Any text but another flag, which would be swallowed because the secret was left out.
+#[derive(Clone)]
+struct Secret(&'static str);
+
+impl TypedValueParser for Secret {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let text = StringValueParser::new().parse_ref(command, arg, value)?;
+        let word = text.split('=').next().unwrap_or_default();
+        let is_named = |flag: &Arg| {
+            let mut longs =
+                flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default());
+            longs.any(|long| word.strip_prefix("--") == Some(long))
+                || flag.get_short().is_some_and(|short| word == format!("-{short}"))
+        };
+        if command.get_arguments().any(is_named) {
+            let message =
+                format!("a value is required for '--{}', but another flag follows it\n", self.0);
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, message).with_cmd(command));
+        }
+        Ok(text)
+    }
+}
 
 /// The flags that were given. A value may be a secret, so nothing here can be printed.
 pub struct Security {
@@ -49,13 +102,12 @@ impl Args for Security {
         let flag = |name: &'static str| Arg::new(name).long(name).hide(true).overrides_with(name);
         let switches = SWITCHES.into_iter().flat_map(|(on, off)| {
             let switch = flag(on).num_args(0..=1).default_missing_value("true");
-            [
-                switch.value_parser(BoolishValueParser::new()),
-                flag(off).action(ArgAction::SetTrue).overrides_with(on),
-            ]
+            [switch.value_parser(Switch), flag(off).action(ArgAction::SetTrue).overrides_with(on)]
         });
-        // Were a password that begins with a hyphen taken for a flag, the error would quote it.
-        command.args(switches).args(VALUES.map(|name| flag(name).allow_hyphen_values(true)))
+        command.args(switches).args(VALUES.map(|name| match SECRETS.contains(&name) {
+            true => flag(name).allow_hyphen_values(true).value_parser(Secret(name)),
+            false => flag(name),
+        }))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -67,7 +119,7 @@ impl FromArgMatches for Security {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let switches = SWITCHES.into_iter().filter_map(|(on, off)| {
             let negated = matches.get_flag(off).then_some(false);
-            Some((on, matches.get_one(on).copied().or(negated)?))
+            Some((on, matches.get_one::<Option<bool>>(on).copied().flatten().or(negated)?))
         });
         let values = VALUES.into_iter().filter_map(|name| {
             Some((name, matches.get_one::<String>(name).filter(|text| !text.is_empty())?.clone()))
