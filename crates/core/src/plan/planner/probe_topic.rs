@@ -28,14 +28,17 @@ pub(super) fn left_alone(
     scope: &Scope<'_>,
 ) -> Option<Finding> {
     let partitions = &topics.get(TOPIC).filter(|_| (scope.topics)(TOPIC))?.partitions;
+    let is_alone = topics.list.iter().all(|it| is_probe(&it.name) || !(scope.topics)(&it.name));
     let is_missed = match goal {
         Goal::Replicas { factor: Some(factor) } => {
             partitions.iter().any(|it| it.target().count() < *factor)
         }
-        _ => topics.list.iter().all(|it| is_probe(&it.name) || !(scope.topics)(&it.name)),
+        _ => is_alone,
     };
+    // With no other topic to plan for, the goal must not be called met.
+    let severity = if is_alone { Severity::Warning } else { Severity::Notice };
     let title = format!("the topic {TOPIC} is left alone");
-    let finding = Finding::of(Code::LeftAlone, Severity::Notice, title)
+    let finding = Finding::of(Code::LeftAlone, severity, title)
         .means("Each broker must go on leading one of its partitions, so no plan evens it out or raises its factor.")
         .then_run(
             "Let the probe place it. That gives it up to three replicas.",

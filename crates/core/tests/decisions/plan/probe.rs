@@ -1,5 +1,6 @@
 //! Plans leave the probe's topic alone, unless the cluster shrinks or its racks need repair.
 
+use kafkeel_core::finding::Severity;
 use kafkeel_core::model::BrokerId;
 use kafkeel_core::plan::{self, Drain, Goal, Scope};
 use kafkeel_core::probe::TOPIC;
@@ -33,8 +34,12 @@ fn a_plan_that_was_asked_to_move_the_probe_says_why_it_does_not() {
     let is_told = |goal: Goal, topics: &[&str]| {
         let scope = Scope { topics: &|name| topics.contains(&name), ..Scope::default() };
         let findings = plan::propose(&snapshot, &goal, &scope).unwrap().findings;
+        let warns =
+            findings.iter().any(|it| it.code == "left-alone" && it.severity == Severity::Warning);
         let mut commands = findings.iter().flat_map(|it| &it.next).flat_map(|it| &it.command);
-        commands.any(|command| command.contains("probe --create"))
+        let is_told = commands.any(|command| command.contains("probe --create"));
+        assert_eq!(warns, is_told && topics == [TOPIC]);
+        is_told
     };
     let factor = |factor| Goal::Replicas { factor: Some(factor) };
     assert!(is_told(factor(3), &[TOPIC]) && is_told(factor(3), &[TOPIC, "orders"]));
