@@ -109,9 +109,13 @@ impl ClusterArgs {
         Clusters::read(self.clusters_path().as_deref())?.pick(name.as_deref()).map(Some)
     }
 
+    fn are_all_named(&self) -> bool {
+        self.clusters.is_some() && self.cluster_name.is_none()
+    }
+
     /// One for each cluster of the file, if `--clusters` came without `--cluster`.
     pub fn each_named(&self) -> Result<Option<Vec<Self>>> {
-        if self.clusters.is_none() || self.cluster_name.is_some() {
+        if !self.are_all_named() {
             return Ok(None);
         }
         let has_file = self.command_config.is_some() || self.jaas_config.is_some();
@@ -154,6 +158,10 @@ impl ClusterArgs {
         ensure!(
             self.command_config.is_none(),
             "give either --command-config or the --sasl.* and --tls.* flags, not both"
+        );
+        ensure!(
+            self.are_all_named() || self.named()?.is_none_or(|named| named.command_config.is_none()),
+            "the named cluster has a command_config, so leave out the --sasl.* and --tls.* flags"
         );
         self.config = Rc::new(config).into();
         Ok(())

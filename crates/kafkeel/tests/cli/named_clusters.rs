@@ -66,6 +66,7 @@ fn a_fault_names_its_line_and_a_wrong_name_lists_the_right_ones() {
         ("", "health --cluster east --clusters absent.toml", "cannot open absent.toml"),
         ("", "serve --clusters --command-config /dev/null", "its own command_config"),
         ("", "serve --clusters --token-command true", "one login must not go to every cluster"),
+        ("command_config = 'a'", "serve --cluster west --tls.enabled", "has a command_config"),
         ("prob = true", "serve --clusters", "clusters.toml, line 5: unknown field `prob`"),
         ("metrics_url = 'host:9405'", "health --cluster east", "line 5: metrics_url must be"),
         ("command_config = 'absent'", "health --cluster west", "clusters.toml, line 5: "),

@@ -110,12 +110,12 @@ pub struct ServeArgs {
 
 pub fn run(mut args: ServeArgs) -> Result<Exit> {
     let exporter = &args.exporter;
-    if let Some(config) = exporter.client_config()? {
-        args.cluster.use_config(config)?;
-    }
     if !exporter.server.is_empty() {
         ensure!(!args.cluster.has_flag(), "give --kafka.server or a named cluster, not both");
         args.cluster.bootstrap_server = Some(exporter.server.join(","));
+    }
+    if let Some(config) = exporter.client_config()? {
+        args.cluster.use_config(config)?;
     }
     args.topics.narrow(exporter.topic_filter.clone(), exporter.topic_exclude.clone());
     let clusters = match args.cluster.each_named()? {
