@@ -39,7 +39,7 @@ pub(super) fn of(
         Some(_) => {
             found.extend(sample.and_then(|sample| interrupted(sample.missed, commands)));
             found.extend(refused(accounts, commands));
-            found.extend(not_probed(snapshot, accounts, commands));
+            found.extend(not_probed(snapshot, accounts, commands, sample.is_none()));
         }
     }
     found.sort_by_key(|finding| Reverse(finding.severity));
@@ -200,7 +200,12 @@ fn refused(accounts: &Accounts, commands: &Commands) -> Option<Finding> {
 }
 
 /// One finding for those that may serve clients, and one for those that hold nothing.
-fn not_probed(snapshot: &Snapshot, accounts: &Accounts, commands: &Commands) -> Vec<Finding> {
+fn not_probed(
+    snapshot: &Snapshot,
+    accounts: &Accounts,
+    commands: &Commands,
+    is_monitor: bool,
+) -> Vec<Finding> {
     let mut unprobed = accounts
         .iter()
         .filter(|(_, account)| {
@@ -230,7 +235,14 @@ fn not_probed(snapshot: &Snapshot, accounts: &Accounts, commands: &Commands) -> 
             .shown_by(words::first_lines(group.iter().map(why), EVIDENCE_LINES));
         Some(finding.on_brokers(ids))
     };
-    let serving = finding(&serving, Severity::Unknown).map(|finding| {
+    // After each restart a broker leads nothing for minutes. No client's record goes through it
+    // then, so a monitor has nothing to doubt.
+    let awaits_election = |(id, account): &(&BrokerId, &Account)| {
+        let leads = snapshot.known_partitions().any(|(_, each)| each.leader == Some(**id));
+        hosts.shows_all && account.excuse.is_none() && hosts.has_own_partition(**id) && !leads
+    };
+    let is_calm = is_monitor && serving.iter().all(awaits_election);
+    let serving = finding(&serving, if is_calm { Severity::Notice } else { Severity::Unknown }).map(|finding| {
         finding
             .means("A record can be written only through a partition's leader. A broker leads none of the probe's when it has just joined or restarted.")
             .then_run(

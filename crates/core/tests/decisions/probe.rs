@@ -361,3 +361,17 @@ fn readers_keeps_the_topic_and_a_load_table_need_not_have_it() {
     };
     assert_eq!((verdict(TOPIC), verdict("clicks")), (Verdict::Healthy, Verdict::Unknown));
 }
+
+#[test]
+fn a_restarted_broker_leaves_a_monitor_in_doubt_only_once_it_serves_clients() {
+    let after_restart = ["1 1,2,3 1,2,3", "3 2,3,1 1,2,3", "3 3,1,2 1,2,3"];
+    let verdicts = ["1 2,1 1,2", "2 2,1 1,2"].map(|orders| {
+        let (snapshot, mut tracker) =
+            (cluster("1,2,3", &after_restart, &[orders]), Tracker::default());
+        let report = round(&mut tracker, &snapshot, |_, _| {});
+        assert_eq!(named(&report), ["not-probed 2"]);
+        let summary = tracker.summary(&snapshot, &Commands::new(&snapshot.origin));
+        [report, summary].map(|it| Verdict::of(&it.findings()))
+    });
+    assert_eq!(verdicts, [[Verdict::Healthy, Verdict::Unknown], [Verdict::Unknown; 2]]);
+}

@@ -160,7 +160,8 @@ impl ClusterArgs {
             "give either --command-config or the --sasl.* and --tls.* flags, not both"
         );
         ensure!(
-            self.are_all_named() || self.named()?.is_none_or(|named| named.command_config.is_none()),
+            self.are_all_named()
+                || self.named()?.is_none_or(|named| named.command_config.is_none()),
             "the named cluster has a command_config, so leave out the --sasl.* and --tls.* flags"
         );
         self.config = Rc::new(config).into();
