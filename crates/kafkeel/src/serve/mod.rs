@@ -21,6 +21,7 @@ use kafkeel_core::lag;
 use kafkeel_core::load::{self, Traffic};
 use kafkeel_core::model::{Snapshot, Unknown};
 use regex::Regex;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use webhook::Webhook;
 
@@ -31,6 +32,8 @@ use crate::report::health::Check;
 use crate::source::Companions;
 use crate::web::Web;
 use watched::{All, Watched};
+
+const FILES_WANTED: u32 = 65_536;
 
 pub struct Config {
     /// As `clusters.toml` has it.
@@ -104,11 +107,20 @@ pub enum Clusters {
     Named(Vec<Config>),
 }
 
+/// Each broker takes about five connections, so the usual 1,024 files are few for many clusters.
+fn raise_limit_on_files() {
+    let (Rlimit { current, maximum }, wanted) = (getrlimit(Resource::Nofile), FILES_WANTED.into());
+    let current = current.map(|now| now.max(maximum.unwrap_or(wanted).min(wanted)));
+    // A system that refuses leaves us with what we had.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
 /// Returns when it is told to stop.
 pub fn run(clusters: Clusters, store: &Store, metrics_path: Option<&str>, web: Web) -> Result<()> {
     if let Some(why) = &store.failure {
         render::note(&format!("{why}. It is left as it is, and the history stays in memory"));
     }
+    raise_limit_on_files();
     let (configs, are_named) = match clusters {
         Clusters::One(config) => (vec![*config], false),
         Clusters::Named(configs) => (configs, true),

@@ -70,3 +70,16 @@ fn it_listens_on_ipv6_and_a_bare_port_takes_both_families() {
         }
     }
 }
+
+#[test]
+fn it_raises_its_own_limit_on_files() {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -S -n 64 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_kafkeel")]);
+    limited.env_remove("KAFKEEL_COMMAND_CONFIG").stdin(Stdio::null());
+    let server = Server::of(limited, &[]);
+    let idle = [(); 100].map(|()| TcpStream::connect(server.address()).unwrap());
+    assert_eq!(WebClient::default().status(&server.at("/healthz")), Some(200));
+    // Within 64 files, the oldest would have made room.
+    idle[0].set_nonblocking(true).unwrap();
+    assert_eq!(idle[0].peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+}
