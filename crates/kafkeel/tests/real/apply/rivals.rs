@@ -72,6 +72,9 @@ pub fn a_killed_run_resumes_at_once_and_a_frozen_one_loses_its_lease(stage: &Sta
     resumed.signal("-CONT");
     assert!(end_of(&mut resumed, 1)["problems"][0].to_string().contains("other.json"));
     stage.release(rival, 0);
+    // The raised rates are ours, and the rival leaves them if it ends while the other move runs.
+    // The first run restores all but this one, which it never used.
+    stage.witness.ask("unset broker:1 replica.alter.log.dirs.io.max.bytes.per.second");
     stage.apply(&file, "--throttle 100MB/s");
     stage.assert_as_planned(&file);
     stage.assert_configs(&configs);
