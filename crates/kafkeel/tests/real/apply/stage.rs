@@ -121,7 +121,13 @@ impl Stage {
     /// The run must be refused, with this finding first.
     #[track_caller]
     pub fn refuses(&self, file: &str, disks: &str, code: &str) -> String {
-        let run = self.cluster.kafkeel(&["apply", file, &self.disks(disks), "--yes", "-o", "json"]);
+        // Amid faults the last run may have failed to give back its lease, which then lapses.
+        let run = eventually(|| {
+            let run =
+                self.cluster.kafkeel(&["apply", file, &self.disks(disks), "--yes", "-o", "json"]);
+            let is_early = code != "lease-held" && run.stdout.contains(r#""code":"lease-held""#);
+            if is_early { Err(run) } else { Ok(run) }
+        });
         assert!(run.code == 3 && run.alarms()[0] == code, "{run:#?}");
         assert!(!fs::exists(format!("{file}.journal")).unwrap());
         run.finding(code)["evidence"].to_string()
