@@ -10,6 +10,7 @@ mod history;
 mod logs;
 mod meters;
 mod monitor;
+mod mutex;
 mod ops;
 mod render;
 mod report;

@@ -142,10 +142,7 @@ impl Facts {
         self.now = kafkeel_client::now();
         self.recovered = Some(self.now);
         let doubts = [
-            (
-                self.has_doubts(&self.consumers) || self.has_doubts(&self.transactions),
-                &self.consumers.wake,
-            ),
+            (self.has_doubts_of_consumers(), &self.consumers.wake),
             (self.has_doubts(&self.disks), &self.disks.wake),
         ];
         let producers = self.producers.iter().map(|part| (self.has_doubts(part), &part.wake));
@@ -163,6 +160,11 @@ impl Facts {
     pub fn has_doubts<T: Found>(&self, part: &Part<T>) -> bool {
         let findings = part.last.as_deref().map_or(&[][..], T::findings);
         status::has_doubts((&part.freshness, findings), self.cluster(), self.now)
+    }
+
+    /// Their collector also scans the transactions.
+    pub fn has_doubts_of_consumers(&self) -> bool {
+        self.has_doubts(&self.consumers) || self.has_doubts(&self.transactions)
     }
 
     /// Whether the reason is new.

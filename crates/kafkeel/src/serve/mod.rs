@@ -12,7 +12,7 @@ mod watched;
 mod webhook;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -27,6 +27,7 @@ pub use webhook::Webhook;
 
 use crate::history::Store;
 use crate::meters::MetricsUrl;
+use crate::mutex::lock;
 use crate::render;
 use crate::report::health::Check;
 use crate::source::Companions;
@@ -94,10 +95,6 @@ impl GroupFilter {
         self.include.as_ref().is_none_or(|all| all.is_match(id))
             && !self.exclude.as_ref().is_some_and(|none| none.is_match(id))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What is watched, and so how it is served.

@@ -7,6 +7,8 @@ use std::time::Instant;
 use anyhow::{Error, Result, anyhow};
 use kafkeel_client::{Failure, NoBroker};
 use kafkeel_core::finding::{Finding, Verdict};
+use kafkeel_core::load::Period;
+use kafkeel_core::model::Timestamp;
 use kafkeel_core::{status, words};
 use tokio::sync::watch;
 
@@ -98,6 +100,16 @@ impl Watched {
     pub fn browse<T>(&self, work: impl FnOnce(&History) -> Result<T>) -> Option<T> {
         let result = work(&lock(&self.store.reader_for_requests));
         self.reported(result)
+    }
+
+    /// The last day of the cluster's history, for a page.
+    pub fn last_day<T>(
+        &self,
+        facts: &Facts,
+        read: impl FnOnce(&History, &ClusterKey, Timestamp) -> Result<T>,
+    ) -> Option<T> {
+        let cluster = facts.cluster.as_ref()?;
+        self.browse(|history| read(history, cluster, facts.now.minus(Period::DEFAULT)))
     }
 
     /// For rows that every process may write.

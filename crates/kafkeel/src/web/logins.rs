@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -15,6 +15,8 @@ use kafkeel_formats::ReadError;
 use kafkeel_formats::web_config::Setting;
 use ring::hmac;
 use tokio::sync::{Mutex as Queue, OwnedMutexGuard, oneshot};
+
+use crate::mutex::lock;
 
 /// A check at the last takes about twenty seconds, during which no other is made.
 const COSTS: RangeInclusive<u32> = 4..=18;
@@ -165,10 +167,6 @@ fn add(tags: &mut HashSet<Vec<u8>>, tag: Vec<u8>) -> bool {
         tags.clear();
     }
     tags.insert(tag)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A queue for each key, for as long as someone stands in it.

@@ -1,12 +1,13 @@
 //! Follows the web configuration and its certificates as they change, and keeps the last good ones.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use super::files::Files;
 use super::policy::{Origin, Policy};
+use crate::mutex::lock;
 use crate::render;
 
 /// A fault may pass with no change to any file, as when a certificate's first day comes.
@@ -42,7 +43,7 @@ impl Renewing {
 
     /// It looks at the files at every call, so a change holds from the next request on.
     pub fn current(&self) -> Arc<Policy> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(&self.state);
         let is_due = state.refusal.as_ref().is_some_and(|(at, _)| at.elapsed() >= RETRY);
         if is_due || state.files.have_changed() {
             state.files = Files::default();

@@ -63,7 +63,7 @@ fn flags<'a>(
     (style, table::list(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, name)| name)))
 }
 
-pub(super) fn lag(total: Total) -> String {
+pub fn lag(total: Total) -> String {
     table::known(total.lag, |lag| {
         format!("{}{}", if total.is_lower_bound { "≥" } else { "" }, figure(lag))
     })

@@ -59,9 +59,7 @@ pub(super) async fn run(watched: &Watched, poller: Poller) {
             let _ =
                 watched.publish(|facts| Some(&mut facts.transactions), found, began, every.slow);
         }
-        let has_doubts =
-            |it: &Facts| it.has_doubts(&it.consumers) || it.has_doubts(&it.transactions);
-        watched.sooner_if(has_doubts, next, poll.began)
+        watched.sooner_if(Facts::has_doubts_of_consumers, next, poll.began)
     };
     poller.run(take).await;
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use kafkeel_client::now;
 use kafkeel_core::finding::Severity;
 use kafkeel_core::model::Timestamp;
+use kafkeel_core::status::Freshness;
 use kafkeel_core::watch::Event;
 use kafkeel_core::{status, words};
 
@@ -40,7 +41,8 @@ impl Recorder {
         self.failures = if health.is_some() { 0 } else { self.failures.saturating_add(1) };
         let previous = self.previous.replace((cluster.clone(), at));
         let previous = previous.filter(|(same, _)| *same == cluster).map(|(_, at)| at);
-        let mut news = Vec::from_iter(interruption(watched, &cluster, previous, at));
+        let mut news =
+            Vec::from_iter(interruption(watched, &facts.health.freshness, &cluster, previous, at));
         news.extend(events.iter().map(|event| NewEvent {
             code: event.kind.code(),
             severity: event.severity,
@@ -92,6 +94,7 @@ impl Recorder {
 /// What broke the watching before this look, if anything did. `previous` is this run's last look.
 fn interruption(
     watched: &Watched,
+    health: &Freshness,
     cluster: &ClusterKey,
     previous: Option<Timestamp>,
     at: Timestamp,
@@ -99,7 +102,7 @@ fn interruption(
     let event =
         |code, severity, message| NewEvent { code, severity, message, subjects: BTreeSet::new() };
     let since = match previous {
-        Some(then) => watched.facts().health.freshness.is_gap(at.since(then)).then_some(then)?,
+        Some(then) => health.is_gap(at.since(then)).then_some(then)?,
         None => {
             let before = watched.read(|history| history.cluster_at(&watched.address()))?;
             if let Some(before) = before.filter(|before| before.differs_from(cluster)) {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use kafkeel_core::finding::{Code, Finding, Subject, Verdict};
 use kafkeel_core::lag::{GroupLag, GroupTrend, Status, Total};
-use kafkeel_core::load::Period;
 use kafkeel_core::words::{self, count, figure};
 
 use super::chart::{Chart, Point};
@@ -14,7 +13,7 @@ use super::view::{Cell, Panel, Span, View};
 use super::{FEW, SOME, frame, groups, panels};
 use crate::history::{PastLag, SERIES_ROW_MS};
 use crate::render::table::{known, list};
-use crate::report::lag::trends;
+use crate::report::lag::{text, trends};
 use crate::serve::Watched;
 use crate::serve::facts::Facts;
 
@@ -33,13 +32,10 @@ pub fn group(watched: &Watched, query: &Query, id: &str) -> View {
     let Some((row, trend, lag)) = found else {
         return frame::missing(watched, &facts, title, facts.consumers().is_some());
     };
-    let since = facts.now.minus(Period::DEFAULT);
-    let past = facts
-        .cluster
-        .as_ref()
-        .and_then(|cluster| watched.browse(|it| it.past_lag(cluster, id, since)));
+    let past =
+        watched.last_day(&facts, |history, cluster, since| history.past_lag(cluster, id, since));
     let past = past.unwrap_or_default();
-    let (_, [_, _, records, ..]) = trends::cells(id, row.total, &row.trend);
+    let records = text::lag(row.total);
     let calm = format!(
         "group {id} has a lag of {records} on {}",
         count(lag.partitions.len(), "partition")
@@ -131,7 +127,11 @@ fn members(lag: &GroupLag<'_>, span: Span) -> Panel {
             Cell::words(&member.client_id),
             Cell::words(&member.host),
             Cell::short(words::number(member.assigned.len())),
-            Cell::short(format!("{}{}", if is_bound { "≥" } else { "" }, figure(records))),
+            Cell::short(text::lag(Total {
+                lag: Some(records),
+                is_lower_bound: is_bound,
+                passed: 0,
+            })),
         ]
     })
 }

@@ -1,13 +1,12 @@
 //! The tables and charts of traffic.
 
-use kafkeel_core::load::Period;
 use kafkeel_core::model::BrokerId;
 use kafkeel_core::words;
 
 use super::chart::{Chart, Point};
 use super::panels::unless_stale;
 use super::view::{Cell, Panel, Span};
-use crate::history::{SERIES_ROW_MS, TOPIC_ROW_MS};
+use crate::history::{History, SERIES_ROW_MS, TOPIC_ROW_MS};
 use crate::render::table::{byte_rate, measured};
 use crate::serve::Watched;
 use crate::serve::facts::Facts;
@@ -66,11 +65,7 @@ pub fn topics(facts: &Facts, span: Span, has_topic: &dyn Fn(&str) -> bool) -> Pa
 }
 
 pub fn of_broker(watched: &Watched, facts: &Facts, id: BrokerId) -> Chart {
-    let since = facts.now.minus(Period::DEFAULT);
-    let past = facts
-        .cluster
-        .as_ref()
-        .and_then(|it| watched.browse(|history| history.past_traffic(it, since)));
+    let past = watched.last_day(facts, History::past_traffic);
     let rows = past.iter().flatten().filter(|row| row.broker == id.0);
     let (written, sent) = rows
         .map(|row| {
@@ -83,11 +78,8 @@ pub fn of_broker(watched: &Watched, facts: &Facts, id: BrokerId) -> Chart {
 }
 
 pub fn of_topic(watched: &Watched, facts: &Facts, name: &str) -> Chart {
-    let since = facts.now.minus(Period::DEFAULT);
-    let past = facts
-        .cluster
-        .as_ref()
-        .and_then(|it| watched.browse(|history| history.topic_traffic(it, name, since)));
+    let past = watched
+        .last_day(facts, |history, cluster, since| history.topic_traffic(cluster, name, since));
     let hours = past.into_iter().flatten().map(|(at, rates)| {
         let [written, sent] = rates.map(|rate| Point {
             at,
